@@ -52,7 +52,8 @@ void lookout::run::finish(time_point began, duration run_time, bool failed) noex
 
 std::uint64_t lookout::add(std::shared_ptr<task_observer> observer) {
     const std::lock_guard lock(mutex_);
-    members_.emplace_back() = {.ticket = ++tickets_, .observer = std::move(observer)};
+    member& added = members_.emplace_back();  // first: if it throws, the observer outlasts the lock
+    added = {.ticket = ++tickets_, .observer = std::move(observer)};
     trackers_.fetch_add(1);
     return tickets_;
 }

@@ -1,12 +1,15 @@
 // Each allocation fails in turn, and there are none in steady state.
 
 #include <array>
+#include <memory>
 #include <new>
 #include <optional>
 #include <stop_token>
+#include <utility>
 #include <vector>
 
 #include <weir/detail/platform.hpp>
+#include <weir/observer.hpp>
 
 #include "fixture.hpp"
 #include "support/allocations.hpp"
@@ -168,6 +171,23 @@ TEST(Allocation, NoneInSteadyStateForAFutureOrALargePost) {
         for (int i = 0; i != 5000; ++i) pool.post(large_probe(log));
         pool.wait_idle();
     }));
+}
+
+TEST(Allocation, T10AnObserverThatFindsNoRoomIsDestroyedUnderNoLock) {
+    struct caller final : weir::task_observer {
+        explicit caller(const thread_pool& observed) : pool(observed) {}
+        ~caller() override { EXPECT_TRUE(weir::running_tasks(pool).empty()); }
+        void on_finished(const weir::task_record& /*run*/) noexcept override {}
+
+        const thread_pool& pool;
+    };
+    thread_pool pool;
+    pool.shutdown();
+    ASSERT_TRUE(pool.await_termination(weir::forever));  // so no other thread takes the failure
+    std::shared_ptr<weir::task_observer> sole = std::make_shared<caller>(pool);
+    const failing_allocation failure(1);
+    EXPECT_THROW(weir::observation(pool, std::move(sole)), std::bad_alloc);
+    EXPECT_FALSE(weir::tracks_tasks(pool));
 }
 
 }  // namespace
