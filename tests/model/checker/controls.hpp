@@ -28,6 +28,9 @@ void yield() noexcept;
 
 void sleep_for(std::chrono::nanoseconds span, site where = site::current()) noexcept;
 
+/// Wakes at the same instant as the next thread whose sleep times out.
+void sleep_until_a_time_out(site where = site::current()) noexcept;
+
 /// Waits until no other thread can run, now or after a time-out.
 void settle(site where = site::current()) noexcept;
 
@@ -38,6 +41,10 @@ std::chrono::nanoseconds idle_time() noexcept;
 /// The next `count` attempts to start a thread fail.
 void refuse_threads(unsigned count) noexcept;
 void refuse_heavy_fence() noexcept;
+
+/// What a census learns of every thread from now on. At first, that it is blocked.
+void seem_runnable(bool runnable) noexcept;
+[[nodiscard]] bool seems_runnable() noexcept;
 
 void check(bool holds, const char* claim, site where) noexcept;
 bool note_case(bool holds, const char* claim);

@@ -42,6 +42,7 @@ struct run_state {
     std::chrono::nanoseconds idle_time{0};
     unsigned threads_to_refuse = 0;
     bool has_heavy_fence = true;
+    bool seems_runnable = false;
 };
 
 void (*current_scenario)() = nullptr;
@@ -86,8 +87,9 @@ thread_set advance_clock() noexcept {
     world.now = next_deadline();
     trace::add("...the clock jumps", {}, &world.now,
                static_cast<std::uint64_t>((world.now - start_of_time).count()));
-    return rouse(thread::status::asleep,
-                 [](const thread& one) { return one.deadline <= world.now; });
+    return rouse(thread::status::asleep, [](const thread& one) {
+        return one.deadline <= world.now || one.address == &world.now;
+    });
 }
 
 /// When no thread can run.
@@ -260,6 +262,11 @@ void sleep_for(std::chrono::nanoseconds span, site where) noexcept {
     scheduler::sleep(nullptr, world.now + span);
 }
 
+void sleep_until_a_time_out(site where) noexcept {
+    trace::add("sleeps until the clock jumps", where);
+    scheduler::sleep(&world.now, time_point::max());
+}
+
 void settle(site where) noexcept {
     trace::add("lets the others settle", where);
     scheduler::block(scheduler::thread::status::settling);
@@ -275,6 +282,14 @@ void refuse_threads(unsigned count) noexcept {
 
 void refuse_heavy_fence() noexcept {
     world.has_heavy_fence = false;
+}
+
+void seem_runnable(bool runnable) noexcept {
+    world.seems_runnable = runnable;
+}
+
+bool seems_runnable() noexcept {
+    return world.seems_runnable;
 }
 
 }  // namespace model

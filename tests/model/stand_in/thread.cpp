@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "checker/controls.hpp"
 #include "checker/machine.hpp"
 
 namespace weir::detail::platform {
@@ -52,7 +53,7 @@ thread_number this_thread_number() noexcept {
 }
 
 bool is_runnable(thread_number /*number*/) noexcept {
-    return false;
+    return model::seems_runnable();
 }
 
 }  // namespace weir::detail::platform
