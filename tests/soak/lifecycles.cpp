@@ -1,6 +1,8 @@
 // Pools that are made, used by two threads, and ended in mid-flight in every way there is.
 
+#include <chrono>
 #include <memory>
+#include <stop_token>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -29,8 +31,9 @@ public:
                                     .on_thread_start = [&] { ++own.threads; },
                                     .on_thread_stop = [&] { --own.threads; }});
             const auto report = [&](std::uint32_t mark, auto&&...) { own.work.strike(mark); };
-            dispatcher jobs(pool, [] { return [](std::uint32_t&) { misbehave(64); }; },
-                            {.task_limit = 1 + roll(16), .on_result = report, .on_error = report});
+            dispatcher jobs(
+                pool, [] { return [](std::uint32_t&, const std::stop_token&) { misbehave(16); }; },
+                varied({.task_limit = 1 + roll(16), .on_result = report, .on_error = report}));
 
             const std::jthread pusher([&] { push_items(jobs, own); });
             post_leases(pool, own);
@@ -46,6 +49,7 @@ public:
 
 private:
     using dispatcher = weir::dispatcher<std::uint32_t>;
+    using options = weir::dispatcher_options<std::uint32_t>;
 
     struct books {
         void accept(std::uint32_t mark) {
@@ -58,6 +62,21 @@ private:
         counter objects{0};
         counter threads{0};
     };
+
+    /// Half are plain. The rest have any mix of the pipeline options.
+    static options varied(options chosen) {
+        if (one_in(2)) return chosen;
+        chosen.adaptive = one_in(4);
+        chosen.retry = {.attempts = 1 + roll(3), .backoff = short_time()};
+        if (one_in(2)) chosen.time_limit = std::chrono::microseconds(1 + roll(100));
+        if (one_in(2)) chosen.rate_limit = 200'000;
+        if (one_in(2)) {
+            chosen.order_key = [](std::uint32_t mark) { return misbehave(64), mark % 3; };
+        }
+        chosen.ordered = one_in(3);
+        chosen.concurrent_callbacks = !chosen.ordered && one_in(2);
+        return chosen;
+    }
 
     static void push_items(dispatcher& jobs, books& own) {
         for (std::uint32_t left = roll(128); left != 0; --left) {
