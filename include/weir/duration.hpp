@@ -17,6 +17,13 @@ public:
     template <class Rep, class Period>
     constexpr duration(std::chrono::duration<Rep, Period> value) noexcept : base(saturate(value)) {}
 
+    template <class Number>
+        requires std::is_arithmetic_v<Number>
+    duration(Number) = delete;  // A duration needs a unit, as in std::chrono::milliseconds(50).
+
+    template <class Clock, class Span>
+    duration(std::chrono::time_point<Clock, Span>) = delete;  // Pass the time left until then.
+
 private:
     template <class Rep, class Period>
     static constexpr base saturate(std::chrono::duration<Rep, Period> value) noexcept {

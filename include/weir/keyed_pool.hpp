@@ -12,10 +12,22 @@
 #include <utility>
 #include <vector>
 
+#include <weir/detail/key.hpp>
 #include <weir/keyed_pool_options.hpp>
 #include <weir/object_pool.hpp>
 
 namespace weir {
+namespace detail {
+
+/// Like `not_a_task`.
+template <class Key, class T>
+struct not_a_keyed_factory {
+    template <class F>
+        requires(!factory_of<F, T, const Key&>)
+    not_a_keyed_factory(F&&) = delete;  // It takes const Key& and returns T or std::unique_ptr<T>.
+};
+
+}  // namespace detail
 
 /// An `object_pool` whose objects each belong to a key, such as connections to many hosts.
 ///
@@ -25,10 +37,8 @@ namespace weir {
 /// borrower. Keys are hashed, compared, copied and destroyed under no lock.
 ///
 /// The members mean what they do in `object_pool`.
-template <std::copy_constructible Key, class T, class Hash = std::hash<Key>,
-          class Equal = std::equal_to<Key>>
-    requires std::is_invocable_r_v<std::size_t, Hash, const Key&> &&
-             std::predicate<Equal, const Key&, const Key&>
+template <std::copy_constructible Key, class T, detail::hash_of<Key> Hash = std::hash<Key>,
+          detail::equality_of<Key> Equal = std::equal_to<Key>>
 class keyed_pool {
     using location = std::source_location;
 
@@ -92,6 +102,12 @@ public:
     /// How many keys the pool remembers: those with an object or a borrower, and up to 256 more
     /// whose last creation failed.
     [[nodiscard]] std::size_t keys() const { return handle_.keys(); }
+
+    // Only for their compile errors.
+    explicit keyed_pool(detail::not_a_keyed_factory<Key, T>, const keyed_pool_options<T>& = {});
+    lease<T> acquire() = delete;                  // The key comes first.
+    lease<T> try_acquire() = delete;              // The key comes first.
+    lease<T> try_acquire_for(duration) = delete;  // The key comes first.
 
 private:
     lease<T> borrow(const Key& key, location where, const std::stop_token* stop,

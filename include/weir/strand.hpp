@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <weir/count.hpp>
+#include <weir/detail/key.hpp>
 #include <weir/detail/strand_base.hpp>
 
 namespace weir {
@@ -55,16 +56,19 @@ public:
     /// The tasks that are waiting or running.
     [[nodiscard]] std::size_t in_flight() const noexcept { return base_.in_flight(); }
 
+    // Only for their compile errors.
+    void post(detail::not_a_task);
+    status try_post(detail::not_a_task);
+    future<void> submit(detail::not_a_task);
+
 private:
     detail::strand_base base_;
 };
 
 /// A strand for each key: tasks with equal keys run one at a time and in order, and others side by
 /// side. A key takes memory only while it has tasks. `Equal` is called under a lock.
-template <std::move_constructible Key, std::default_initializable Hash = std::hash<Key>,
-          std::default_initializable Equal = std::equal_to<Key>>
-    requires std::is_invocable_r_v<std::size_t, Hash, const Key&> &&
-             std::predicate<Equal, const Key&, const Key&>
+template <std::move_constructible Key, detail::hash_of<Key> Hash = std::hash<Key>,
+          detail::equality_of<Key> Equal = std::equal_to<Key>>
 class keyed_strand {
 public:
     explicit keyed_strand(thread_pool& pool, const strand_options& options = {})
@@ -94,6 +98,14 @@ public:
 
     /// The keys that take memory now.
     [[nodiscard]] std::size_t keys() const noexcept { return base_.keys(); }
+
+    // Only for their compile errors.
+    void post(Key, detail::not_a_task);
+    status try_post(Key, detail::not_a_task);
+    future<void> submit(Key, detail::not_a_task);
+    void post(task) = delete;            // The key comes first.
+    status try_post(task) = delete;      // The key comes first.
+    future<void> submit(task) = delete;  // The key comes first.
 
 private:
     class held_key final : public detail::strand_key {

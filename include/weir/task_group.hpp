@@ -44,6 +44,9 @@ public:
     /// Tasks that have not started never will, and the others' stop tokens fire. Does not wait.
     void cancel() noexcept;
 
+    /// Only for its compile errors.
+    void post(detail::not_a_task);
+
 private:
     friend detail::group_queue;
 

@@ -99,4 +99,8 @@ periodic post_every(thread_pool& pool, duration period, F&& callable,
         detail::start_series(pool, period, task(std::forward<F>(callable)), options, where));
 }
 
+// Only for their compile errors.
+future<void> submit_after(thread_pool&, duration, detail::not_a_task);
+periodic post_every(thread_pool&, duration, detail::not_a_task, const periodic_options& = {});
+
 }  // namespace weir
