@@ -14,11 +14,11 @@ from pathlib import Path
 LAYERS = [
     (1, "vocabulary",
      "count duration error hook reason_counts status task thread_label version "
-     "detail/callable detail/export detail/recycler",
-     "count.cpp error.cpp"),
+     "detail/callable detail/chain detail/export detail/recycler",
+     "count.cpp error.cpp wording.*"),
     (2, "platform", "detail/*platform", "platform/*"),
     (3, "parts",
-     "future detail/future_state detail/identity_ref detail/chain detail/slot detail/spin "
+     "future detail/future_state detail/identity_ref detail/slot detail/spin "
      "detail/wait_list",
      "parts/*"),
     (4, "thread pool", "thread_pool* observer task_info task_options detail/make_state", "thread_pool/*"),

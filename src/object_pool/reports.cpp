@@ -1,5 +1,7 @@
 // What a pool tells its user: refusals, swallowed errors and leaks.
 
+#include "object_pool/reports.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <chrono>
@@ -12,6 +14,12 @@
 
 #include "object_pool/core.hpp"
 #include "parts/pool_identity.hpp"
+#include "wording.hpp"
+
+std::string weir::detail::to_text(const lease_holder& holder) {
+    const std::string text = std::to_string(holder.leases) + " held by " + to_text(holder.where);
+    return holder.held_for ? text + " for up to " + to_text(*holder.held_for) : text;
+}
 
 namespace weir::detail::pooling {
 namespace {
@@ -23,22 +31,11 @@ bool same_line(std::source_location left, std::source_location right) noexcept {
     return left.line() == right.line() && std::string_view(left.file_name()) == right.file_name();
 }
 
-std::string describe(std::source_location where) {
-    return std::string(where.file_name()) + ':' + std::to_string(where.line());
-}
-
-std::string describe(duration span) {
-    return std::to_string(span / std::chrono::milliseconds(1)) + " ms";
-}
-
-/// Like "; 6 held by report.cpp:40 for up to 9000 ms, 2 held by login.cpp:12".
+/// Like "; 6 held by report.cpp:40 for up to 9.1s, 2 held by login.cpp:12".
 std::string describe(const std::vector<lease_holder>& holders) {
     std::string text;
     for (std::size_t i = 0; i != std::min(holders.size(), most_sites_named); ++i) {
-        const lease_holder& each = holders[i];
-        text += i == 0 ? "; " : ", ";
-        text += std::to_string(each.leases) + " held by " + describe(each.where);
-        if (each.held_for) text += " for up to " + describe(*each.held_for);
+        text.append(i == 0 ? "; " : ", ").append(to_text(holders[i]));
     }
     return holders.size() > most_sites_named ? text + ", and more" : text;
 }
@@ -98,7 +95,7 @@ void core::report_leak(call_site site, duration held_for) const noexcept try {
     const auto where = std::bit_cast<std::source_location>(site);
     if (recipe_->on_leak) return recipe_->on_leak({where, held_for});
     std::fprintf(stderr, "%s: a lease from %s has been held for %s\n", options_.name.c_str(),
-                 describe(where).c_str(), describe(held_for).c_str());
+                 to_text(where).c_str(), to_text(held_for).c_str());
 } catch (...) {
     report(std::current_exception());
 }

@@ -1,6 +1,6 @@
 #include <weir/print.hpp>
 
-#include "reports/wording.hpp"
+#include "reports/stats_text.hpp"
 
 namespace weir {
 

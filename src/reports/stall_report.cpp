@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <source_location>
 #include <string_view>
 
 #include <weir/observer.hpp>
 
-#include "reports/wording.hpp"
+#include "object_pool/reports.hpp"
+#include "reports/stats_text.hpp"
+#include "wording.hpp"
 
 namespace weir::detail {
 namespace {
@@ -30,21 +31,16 @@ std::string quoted(std::string_view name) {
     return text + '"';
 }
 
-std::string file_and_line(std::source_location where) {
-    return std::string(where.file_name()) + ':' + std::to_string(where.line());
-}
-
 std::string line_for(const task_record& run) {
     std::string text = to_text(run.run_time) + " on thread " + std::to_string(run.thread.id);
     if (!run.thread.name().empty()) text += ' ' + quoted(run.thread.name());
     text += ": task " + std::to_string(run.id);
     if (run.posted_from.line() == 0) return text + ", of a dispatcher, group, loop or continuation";
-    return text + ", posted from " + file_and_line(run.posted_from);
+    return text + ", posted from " + to_text(run.posted_from);
 }
 
 std::string line_for(const lease_holder& holder) {
-    std::string text = std::to_string(holder.leases) + " held by " + file_and_line(holder.where);
-    return holder.held_for ? text + " for up to " + to_text(*holder.held_for) : text;
+    return to_text(holder);
 }
 
 template <class T>

@@ -1,9 +1,10 @@
-#include "reports/wording.hpp"
+#include "reports/stats_text.hpp"
 
-#include <chrono>
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
+
+#include "wording.hpp"
 
 namespace weir::detail {
 namespace {
@@ -33,13 +34,6 @@ std::string by_reason(std::string_view name, const reason_counts& counts) {
 }
 
 }  // namespace
-
-std::string to_text(duration span) {
-    using namespace std::chrono_literals;
-    if (span < 1ms) return std::to_string(span / 1us) + "us";
-    if (span < 1s) return std::to_string(span / 1ms) + "ms";
-    return std::to_string(span / 1s) + '.' + std::to_string(span / 100ms % 10) + 's';
-}
 
 std::string to_text(const thread_pool_stats& stats) {
     return listed({{"threads", stats.threads},
