@@ -70,11 +70,13 @@ public:
     void discard(slot& borrowed, destroy_reason reason) noexcept;
     bool detach(slot& borrowed) noexcept;
 
+    // These five are in control.cpp, with `abandon`.
     void warm_up(count idle);
     void invalidate_all();
     void resize(count max_size);
     void close() noexcept;
     object_pool_stats stats();
+
     std::vector<lease_holder> holders();
     std::size_t keys();
 
