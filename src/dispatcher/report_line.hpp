@@ -5,6 +5,8 @@
 
 #include <weir/detail/dispatch_item.hpp>
 
+#include "dispatcher/item_chain.hpp"
+
 namespace weir::detail {
 
 /// Finished items on their way to the callbacks, which run one at a time with nobody waiting: the
@@ -12,7 +14,9 @@ namespace weir::detail {
 /// go. For one thread at a time.
 class report_line {
 public:
-    explicit report_line(bool ordered) noexcept : ordered_(ordered) {}
+    explicit report_line(bool ordered) noexcept : ordered_(ordered), arrivals_() {
+        if (ordered) heap_ = nullptr;
+    }
 
     /// True if the caller is now the reporter, and must report this item and then each `next`.
     bool bring(dispatch_item* item) noexcept {
@@ -20,12 +24,11 @@ public:
             manned_ = true;
             return true;
         }
-        item->left = item->right = nullptr;
         if (ordered_) {
-            first_ = merge(first_, item);
+            item->left = item->right = nullptr;
+            heap_ = merge(heap_, item);
         } else {
-            (first_ == nullptr ? first_ : last_->left) = item;
-            last_ = item;
+            arrivals_.push(item);
         }
         return false;
     }
@@ -33,8 +36,9 @@ public:
     /// Follows each report. Null ends the reporter's turn.
     dispatch_item* next() noexcept {
         ++due_;
-        manned_ = first_ != nullptr && is_due(*first_);
-        return manned_ ? std::exchange(first_, merge(first_->left, first_->right)) : nullptr;
+        manned_ = ordered_ ? heap_ != nullptr && is_due(*heap_) : !arrivals_.empty();
+        if (!manned_) return nullptr;
+        return ordered_ ? std::exchange(heap_, merge(heap_->left, heap_->right)) : arrivals_.pop();
     }
 
     /// This never changes, so any thread may ask.
@@ -63,8 +67,14 @@ private:
     const bool ordered_;
     bool manned_ = false;
     std::uint64_t due_ = 0;
-    dispatch_item* first_ = nullptr;  // a heap by position if ordered, else a list through `left`
-    dispatch_item* last_ = nullptr;   // of the list
+
+    // A union, so that either begins on the cache line that a report writes anyway.
+    // NOLINTBEGIN(readability-identifier-naming): they are private
+    union {
+        dispatch_item* heap_;  // by position, if ordered
+        item_chain arrivals_;  // otherwise
+    };
+    // NOLINTEND(readability-identifier-naming)
 };
 
 }  // namespace weir::detail

@@ -15,32 +15,25 @@
 #include <memory>
 #include <mutex>
 
+#include <weir/detail/chain.hpp>
+
 namespace weir::detail::platform {
 namespace {
 
 struct sleeper {
     const void* word;
-    sleeper* older = nullptr;
-    sleeper* newer = nullptr;
+    links<sleeper> in_bucket{};
     std::condition_variable woken{};
 };
 
 struct alignas(cache_line) bucket {
-    void add(sleeper& one) noexcept {
-        one.older = newest;
-        (newest != nullptr ? newest->newer : oldest) = &one;
-        newest = &one;
-    }
-
     void remove(sleeper& one) noexcept {
-        (one.older != nullptr ? one.older->newer : oldest) = one.newer;
-        (one.newer != nullptr ? one.newer->older : newest) = one.older;
+        sleepers.erase(one);
         one.word = nullptr;
     }
 
     std::mutex lock;
-    sleeper* oldest = nullptr;
-    sleeper* newest = nullptr;
+    chain<sleeper, &sleeper::in_bucket> sleepers;  // the oldest first
 };
 
 constexpr int bucket_bits = 8;
@@ -63,11 +56,11 @@ bucket& bucket_of(const void* word) noexcept {
 void wake_up_to(std::size_t count, const void* word) noexcept {
     bucket& home = bucket_of(word);
     const std::lock_guard held(home.lock);
-    for (sleeper* one = home.oldest; one != nullptr && count != 0; one = one->newer) {
+    for (sleeper* const one : home.sleepers) {
         if (one->word != word) continue;
         home.remove(*one);
         one->woken.notify_one();
-        --count;
+        if (--count == 0) return;
     }
 }
 
@@ -86,7 +79,7 @@ void wait(const atomic<std::uint32_t>& word, std::uint32_t expected, time_point 
     std::unique_lock held(home.lock);
     if (word.load() != expected) return;
 
-    home.add(self);
+    home.sleepers.push_back(self);
     if (deadline == never) {
         self.woken.wait(held);
     } else {
