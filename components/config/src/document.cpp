@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "file.hpp"
+#include "phrases.hpp"
 
 namespace weir::detail::configuring {
 namespace {

@@ -10,7 +10,7 @@
 
 #include <weir/config.hpp>
 
-#include "faults.hpp"
+#include "phrases.hpp"
 
 namespace weir::detail::configuring {
 namespace {

@@ -6,6 +6,8 @@
 #include <string>
 #include <system_error>
 
+#include "phrases.hpp"
+
 namespace weir::detail::configuring {
 namespace {
 

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "phrases.hpp"
+
 namespace weir::detail::configuring {
 
 roster::roster(const std::filesystem::path& file, task_table tasks)
