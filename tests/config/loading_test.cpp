@@ -209,11 +209,25 @@ TEST_F(ConfigTest, RefusesAFileThatIsMissingOrOverAMegabyte) {
     EXPECT_TRUE(contains(message_of([] { weir::config::setup("."); }), "cannot be read"));
 }
 
+TEST_F(ConfigTest, SurvivesDottedKeysInNestedLists) {
+    const auto nested = [](int dots) {
+        std::string key = "a";
+        for (int i = 0; i < dots; ++i) key += ".a";
+        std::string text;
+        for (int i = 0; i < 127; ++i) text += key + " = [\n{";
+        for (int i = 0; i < 127; ++i) text += "}]";
+        return text;
+    };
+    EXPECT_TRUE(contains(refusal_of(nested(1'000)), "more than the limit of 100 dots"));
+    EXPECT_TRUE(contains(refusal_of(nested(100)), "unknown table \"a\""));
+    EXPECT_NO_THROW(load("# " + std::string(200, '.') + "\n" + one_pool));
+}
+
 TEST_F(ConfigTest, RefusesKeysThatNestWithoutEndAndTooManySections) {
     std::string key;
     for (int i = 0; i < 400'000; ++i) key += "a.";
     EXPECT_EQ(refusal_of(one_pool + key + "a = 1"),
-              "weir.toml:2: has more than the limit of 1,000 dots in a line");
+              "weir.toml:2: has more than the limit of 100 dots in a line");
     std::string pools = one_pool;
     for (int i = 0; i < 1'000; ++i)
         pools.append("[thread_pools.").append(std::to_string(i)) += "]\n";

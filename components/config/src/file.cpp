@@ -12,7 +12,7 @@ namespace weir::detail::configuring {
 namespace {
 
 constexpr std::size_t largest_file = 1 << 20;
-constexpr std::size_t most_dots = 1'000;
+constexpr std::size_t most_dots = 100;
 
 std::string read_text(const std::filesystem::path& file, faults& found) {
     std::ifstream in(file, std::ios::binary);
@@ -26,17 +26,20 @@ std::string read_text(const std::filesystem::path& file, faults& found) {
     return text;
 }
 
-/// toml++ recurses once for each part of a dotted key, and would overflow the stack.
+/// toml++ recurses once for each part of a dotted key, and would overflow the stack. Lists can
+/// nest such keys over 128 lines. A row of dots is no key, and counts as one.
 void refuse_deep_keys(const std::string& text, faults& found) {
     std::size_t line = 1;
     std::size_t dots = 0;
+    char previous = 0;
     for (const char c : text) {
         if (c == '\n') {
             ++line;
             dots = 0;
-        } else if (c == '.' && ++dots > most_dots) {
-            found.raise(line, "", "has more than the limit of 1,000 dots in a line");
+        } else if (c == '.' && previous != '.' && ++dots > most_dots) {
+            found.raise(line, "", "has more than the limit of 100 dots in a line");
         }
+        previous = c;
     }
 }
 
