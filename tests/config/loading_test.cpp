@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <vector>
 
+#include <weir/observer.hpp>
+
 #include "config/fixture.hpp"
 #include "support/errors.hpp"
 #include "support/gate.hpp"
@@ -29,11 +31,13 @@ TEST_F(ConfigTest, MakesAThreadPoolAsTheFileSays) {
         keep_alive = "1.5 s"
         growth = "queue_first"
         when_full = "Reject"
+        track_tasks = true
         [thread_pools.other]
         queue_capacity = "unbounded")");
     weir::thread_pool& pool = setup.thread_pool("work");
     EXPECT_EQ(&pool, &setup.thread_pool("work"));
     EXPECT_EQ(pool.name(), "work");
+    EXPECT_TRUE(tracks_tasks(pool));
     EXPECT_EQ(pool.limits().core_threads, 1);
     EXPECT_EQ(pool.limits().keep_alive, 1500ms);
     EXPECT_EQ(setup.thread_pool("other").limits().queue_capacity, weir::unbounded);

@@ -42,7 +42,8 @@ inline fields fields_of(thread_pool_options& options) {
             {"shedding", &options.shedding},
             {"stack_size", &options.stack_size},
             {"cpus", &options.cpus},
-            {"nice", &options.nice}};
+            {"nice", &options.nice},
+            {"track_tasks", &options.track_tasks}};
 }
 
 template <class T>
