@@ -78,6 +78,22 @@ TEST(timeline, shows_a_pool_that_is_stuck) {
     EXPECT_EQ(events(trace_of(recording), "C").size(), 4U);
 }
 
+TEST(timeline, ends_a_running_task_inside_the_one_that_waits_for_it) {
+    thread_pool pool({.max_threads = 1});
+    const weir::timeline recording(pool);
+    const gate hold;
+    pool.post(job([&pool, inner = hold.task()] { pool.submit(job(inner)).get(); }));
+    ASSERT_TRUE(hold.reached_by(1));
+
+    const std::vector<json> tasks = events(trace_of(recording), "X");
+    ASSERT_EQ(tasks.size(), 2U);
+    const auto end_of = [](const json& task) {
+        return task.at("ts").get<double>() + task.at("dur").get<double>();
+    };
+    EXPECT_EQ(tasks[0].at("tid"), tasks[1].at("tid"));
+    EXPECT_LT(end_of(tasks[1]), end_of(tasks[0]) - 0.05);
+}
+
 TEST(timeline, samples_the_queue_by_itself) {
     thread_pool pool;
     const weir::timeline recording(pool, {.sample_period = 1ms});

@@ -1,9 +1,11 @@
 #include "trace.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <ostream>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -51,6 +53,15 @@ public:
                  {"posted_by", run.posted_from.function_name()}}}});
     }
 
+    /// Call it for the longest first. Tasks that run one inside another end at the same instant.
+    /// Perfetto rounds start and length apart, and drops a slice that overhangs by a nanosecond, so
+    /// each ends a little before the one around it.
+    void add_running(task_record run) {
+        constexpr std::chrono::nanoseconds inset(100);
+        run.run_time = std::max<duration>(run.run_time - inset * depths_[run.thread.id]++, {});
+        add(run, "running");
+    }
+
     void add(const load_sample& sample) {
         const auto count = [&](std::string_view name, json series) {
             write({{"ph", "C"},
@@ -79,6 +90,7 @@ private:
     std::ostream& out_;
     std::string_view separator_ = "\n";
     std::unordered_set<std::uint64_t> named_;
+    std::unordered_map<std::uint64_t, int> depths_;  // of each thread's running tasks
 };
 
 }  // namespace
@@ -94,7 +106,7 @@ void write_json(std::ostream& out, const trace& recorded) {
     for (const task_record& run : recorded.finished.items) {
         events.add(run, run.failed ? "failed" : "finished");
     }
-    for (const task_record& run : recorded.running) events.add(run, "running");
+    for (const task_record& run : recorded.running) events.add_running(run);
     for (const load_sample& sample : recorded.samples.items) events.add(sample);
     out << "\n]}\n" << std::flush;
 }
