@@ -221,6 +221,8 @@ TEST(asio, an_operation_learns_why_it_was_dropped_or_refused) {
 
     EXPECT_INVALID("task", context.async_submit(job(), note));
     EXPECT_INVALID("task", context.async_post(job(), note));
+    EXPECT_INVALID("task", context.async_post(weir::task(), note));
+    EXPECT_INVALID("task", context.get_executor().execute(weir::task()));
 }
 
 TEST(asio, an_operation_that_shutdown_now_takes_out_is_cancelled) {

@@ -62,6 +62,7 @@ usher::usher(thread_pool& pool)
 }
 
 void usher::insist(task job, std::source_location where) {
+    check(job);
     bring(std::move(job), {}, true, where);
 }
 

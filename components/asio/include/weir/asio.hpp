@@ -69,8 +69,7 @@ public:
     auto async_submit(F&& callable, Token token,
                       std::source_location where = std::source_location::current()) {
         using signature = typename detail::asio_signature<detail::asio_result_t<F>>::type;
-        if (detail::is_null(callable))
-            detail::throw_invalid(usher_.name(), "task", "is a null callable");
+        usher_.check(callable);
         return ::asio::async_initiate<Token, signature>(
             [this, where](auto handler, auto job) {
                 usher_.offer(completing(std::move(job), std::move(handler)), {}, where);
@@ -83,13 +82,12 @@ public:
     template <runnable F, class Token>
     auto async_post(F&& callable, Token token,
                     std::source_location where = std::source_location::current()) {
-        task given(std::forward<F>(callable));
-        if (!given) detail::throw_invalid(usher_.name(), "task", "is a null callable");
+        usher_.check(callable);
         return ::asio::async_initiate<Token, void(std::exception_ptr)>(
             [this, where](auto handler, task job) {
                 usher_.offer(std::move(job), completing([] {}, std::move(handler)), where);
             },
-            token, std::move(given));
+            token, task(std::forward<F>(callable)));
     }
 
 private:

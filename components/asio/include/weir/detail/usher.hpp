@@ -34,6 +34,9 @@ public:
     /// both with the reason.
     void offer(task job, task receipt, std::source_location where);
 
+    /// Throws `std::invalid_argument` for a null callable or an empty task.
+    void check(const auto& callable) const { check_task(*identity_of(pool_), callable); }
+
     void close() noexcept;
     void discard_latecomers() noexcept;
 
