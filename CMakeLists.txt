@@ -58,6 +58,10 @@ if(NOT PROJECT_IS_TOP_LEVEL)
     return()
 endif()
 
+if(WEIR_INSTALL)
+    include(cmake/cpack.cmake)
+endif()
+
 # Parsing these is much of the library's build time. A compiler cache does better without.
 if(NOT CMAKE_CXX_COMPILER_LAUNCHER MATCHES "cache")
     target_precompile_headers(weir PRIVATE <algorithm> <chrono> <functional> <memory> <optional>

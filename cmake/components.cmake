@@ -6,12 +6,13 @@ endif()
 set(WEIR_COMPONENTS "${weir_default_components}" CACHE STRING
     "The components to build, or auto for each one whose dependency is found")
 
-# weir_add_component(NAME [PUBLIC target...] [PRIVATE target...] FIND line...)
+# weir_add_component(NAME [PUBLIC target...] [PRIVATE target...] FIND line... [DEBIAN package...])
 #
 # Makes weir::NAME from the current folder's include/ and src/*.cpp; with no sources it is headers
 # only. The FIND lines are the CMake code by which the installed package finds those targets again.
+# DEBIAN names what its users need installed, for its .deb to depend on.
 function(weir_add_component name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;FIND")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;FIND;DEBIAN")
     set(target weir_${name})
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
     if(sources)
@@ -26,7 +27,10 @@ function(weir_add_component name)
     add_library(weir::${name} ALIAS ${target})
     set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
 
+    set_property(GLOBAL PROPERTY weir_${name}_debian_packages ${arg_DEBIAN})
+
     if(WEIR_INSTALL)
+        set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ${target})
         weir_install_library(${target} weir-${name}-targets)
         list(JOIN arg_FIND "\n" find)
         set(needed ${arg_PUBLIC} ${arg_PRIVATE})

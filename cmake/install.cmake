@@ -5,6 +5,9 @@ include(GNUInstallDirs)
 
 set(weir_package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/weir")
 
+# Weir's install components are weir and weir_NAME. This one holds for the rest of the project.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME weir)
+
 # The core or a component, with the current folder's headers.
 function(weir_install_library target export)
     install(TARGETS ${target} EXPORT ${export} INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
@@ -25,7 +28,3 @@ cmake_path(APPEND weir_pc_includedir [[${prefix}]] "${CMAKE_INSTALL_INCLUDEDIR}"
 configure_file(cmake/weir.pc.in weir.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/weir.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/weir")
-
-if(PROJECT_IS_TOP_LEVEL)
-    include(cmake/cpack.cmake)
-endif()

@@ -1,12 +1,18 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 
-include("${CMAKE_CURRENT_LIST_DIR}/weir-targets.cmake")
+# Where /lib is a link to /usr/lib, CMake may come by it, and would look for the headers in /include.
+set(weir_package_dir "${CMAKE_CURRENT_LIST_DIR}")
+if(weir_package_dir MATCHES "^/lib")
+    get_filename_component(weir_package_dir "${weir_package_dir}" REALPATH)
+endif()
+
+include("${weir_package_dir}/weir-targets.cmake")
 
 # A function, so that a dependency that is missing fails its own component and not the package.
 function(weir_load_component name)
     set(weir_FIND_REQUIRED FALSE)
-    include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/weir-component-${name}.cmake" OPTIONAL)
+    include("${weir_package_dir}/weir-component-${name}.cmake" OPTIONAL)
 endfunction()
 
 foreach(weir_component IN LISTS weir_FIND_COMPONENTS)

@@ -10,6 +10,6 @@ if(NOT TARGET weir::asio_headers)
     return()
 endif()
 
-weir_add_component(asio PUBLIC weir::asio_headers FIND "${find_asio}")
+weir_add_component(asio PUBLIC weir::asio_headers FIND "${find_asio}" DEBIAN libasio-dev)
 # Asio 1.22 does not see that Clang has standard coroutines.
 target_compile_definitions(weir_asio PUBLIC $<$<CXX_COMPILER_ID:Clang>:ASIO_HAS_CO_AWAIT=1>)

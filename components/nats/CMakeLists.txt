@@ -8,4 +8,5 @@ if(NOT libnats_FOUND)
 endif()
 
 weir_add_component(nats PRIVATE PkgConfig::libnats
-    FIND "find_dependency(PkgConfig)" "pkg_check_modules(libnats QUIET IMPORTED_TARGET libnats)")
+    FIND "find_dependency(PkgConfig)" "pkg_check_modules(libnats QUIET IMPORTED_TARGET libnats)"
+    DEBIAN libnats-dev pkgconf)

@@ -66,13 +66,22 @@ test_pkg_config_finds_an_installed_tree_that_has_moved() {
     test -s out
 }
 
-test_deb_of_a_shared_build_exports_the_interface_and_names_its_needs() {
+test_debs_of_a_shared_build_export_the_interface_and_name_their_needs() {
+    local package
     "$CMAKE" -S "$WEIR_SOURCE" -B shared -DBUILD_SHARED_LIBS=ON -DCMAKE_BUILD_TYPE=None \
         -DBUILD_TESTING=OFF -DWEIR_BUILD_EXAMPLES=OFF
     "$CMAKE" --build shared --target package
     dpkg-deb --field shared/libweir-dev_*.deb Depends >out
     grep -qF libstdc++6 out
-    dpkg-deb --extract shared/libweir-dev_*.deb root
+    expect_status 1 grep -E 'nats|prometheus|toml' out
+    dpkg-deb --contents shared/libweir-dev_*.deb >out
+    expect_status 1 grep -F libweir_ out
+    for package in shared/libweir-*-dev_*.deb; do
+        [[ -e $package ]] || continue
+        dpkg-deb --field "$package" Depends >out
+        grep -qF 'libweir-dev (= ' out
+    done
+    for package in shared/*.deb; do dpkg-deb --extract "$package" root; done
     rm -r shared
 
     nm --dynamic --defined-only --demangle root/usr/lib*/libweir.so >symbols
