@@ -19,6 +19,7 @@ target_compile_options(weir_model_checker PRIVATE -O2)
 
 set(library_sources ${weir_sources})
 list(FILTER library_sources EXCLUDE REGEX "^src/platform/")
+list(APPEND library_sources src/platform/portable/thread_settings.cpp)
 list(TRANSFORM library_sources PREPEND "${PROJECT_SOURCE_DIR}/")
 file(GLOB stand_in_sources CONFIGURE_DEPENDS stand_in/*.cpp)
 file(GLOB scenario_sources CONFIGURE_DEPENDS *_model.cpp)

@@ -1,4 +1,4 @@
-// The seam's threads on the simulated machine. They have no names, signals or CPU sets.
+// The seam's threads on the simulated machine.
 
 #include "platform/thread.hpp"
 
@@ -33,23 +33,8 @@ void thread::detach() noexcept {
     handle_ = 0;
 }
 
-signal_mask blocked_signals() noexcept {
-    return 0;
-}
-
-scoped_signal_mask::scoped_signal_mask() noexcept : previous_(0) {}
-scoped_signal_mask::scoped_signal_mask(signal_mask /*blocked*/) noexcept : previous_(0) {}
-scoped_signal_mask::~scoped_signal_mask() = default;
-
-void name_thread(std::string_view /*name*/, std::string_view /*suffix*/) noexcept {}
 thread_label label_of_this_thread() noexcept {
     return {.id = 1};
-}
-void pin_thread(std::span<const int> /*cpus*/) {}
-void set_thread_nice(int /*nice*/) {}
-
-thread_number this_thread_number() noexcept {
-    return 0;
 }
 
 bool is_runnable(thread_number /*number*/) noexcept {
