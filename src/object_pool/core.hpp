@@ -218,7 +218,7 @@ private:
     bool wake_helper(guard& lock) noexcept;
     void add_helper(section& lock) noexcept;
     void join_helper(section& lock) noexcept;
-    time_point reap(time_point now) noexcept;
+    time_point reap_helpers() noexcept;
     void help(helper& self) noexcept;
     bool finds_chore(section& lock) noexcept;
     void do_chore(section& lock) noexcept;

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "object_pool/core.hpp"
+#include "parts/reap.hpp"
 
 namespace weir::detail::pooling {
 namespace {
@@ -62,7 +63,7 @@ void core::keep() noexcept {
         const time_point now = platform::now();
         next_sweep = sweep_if_due(next_sweep, now);
         if (next_refill_ <= now) next_refill_ = at_once;
-        const time_point next_reaping = reap(now);
+        const time_point next_reaping = reap_helpers();
         ready_errands(now);
         keeper_watches_ = true;
         settle(lock);
@@ -154,14 +155,13 @@ void core::join_helper(section& lock) noexcept {
     helpers_.erase(leaver);
 }
 
-/// Joins the helpers that are quite gone. Returns when to try the rest, which is ever more rarely.
-time_point core::reap(time_point now) noexcept {
+/// Returns when to try again.
+time_point core::reap_helpers() noexcept {
     time_point again = never;
     helpers_.remove_if([&](helper& each) {
         if (!each.has_left()) return false;
-        if (each.thread.try_join()) return true;
-        again = std::min(again, now + (now - each.left_at) + stall_time);
-        return false;
+        again = std::min(again, reap(each.thread, each.left_at));
+        return !each.thread.joinable();
     });
     return again;
 }

@@ -234,6 +234,8 @@ private:
     wait_list idle_;
     wait_list observers_;  // wait for a change in the counts above
     platform::thread last_to_leave_;
+    time_point last_left_at_;
+    time_point reap_at_ = never;
     bool detached_ = false;
 
     census census_;

@@ -6,6 +6,7 @@
 
 #include <weir/detail/recycler.hpp>
 
+#include "parts/reap.hpp"
 #include "thread_pool/crew.hpp"
 
 namespace weir::detail {
@@ -62,8 +63,10 @@ void crew::keep() noexcept {
             look(lock);
         } else if (has_passed(trim_at_)) {
             trim(lock);
+        } else if (has_passed(reap_at_)) {
+            reap_at_ = reap(last_to_leave_, last_left_at_);
         } else {
-            keeper_bed_.sleep(lock, std::min({look_at_, sweep_at, trim_at_}));
+            keeper_bed_.sleep(lock, std::min({look_at_, sweep_at, trim_at_, reap_at_}));
         }
     }
     platform::thread last = std::move(last_to_leave_);

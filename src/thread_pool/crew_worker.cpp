@@ -188,6 +188,8 @@ void crew::leave(worker_record& self) noexcept {
 void crew::file_handle(guard& lock, worker_record& record) noexcept {
     if (detached_) record.handle.detach();
     platform::thread previous = std::exchange(last_to_leave_, std::move(record.handle));
+    reap_at_ = last_left_at_ = platform::now();
+    lock.wake(keeper_bed_);
     lock.unlock();
     previous.join();
 }

@@ -1,8 +1,11 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <latch>
 #include <programs.hpp>
+#include <thread>
+#include <utility>
 
 #include <weir/weir.hpp>
 
@@ -37,6 +40,24 @@ TEST(Exit, APoolThatIsNeverDestroyedDoesNotHoldUpTheExit) {
         exit_normally();
     }));
 }
+
+#ifndef WEIR_PORTABLE
+/// ThreadSanitizer fails a process that ends with a thread that is gone but was never joined.
+TEST(Exit, APoolThatIsNeverDestroyedLeavesNoRetiredWorkerUnjoined) {
+    EXPECT_TRUE(in_child([] {
+        const std::chrono::milliseconds brief(1);
+        weir::thread_pool own({.keep_alive = brief});
+        weir::thread_pool adopting({.keep_alive = brief, .thread_factory = [](weir::task body) {
+                                        return std::thread(std::move(body));
+                                    }});
+        for (weir::thread_pool* const pool : {&own, &adopting}) {
+            pool->submit([] {}).get();
+            while (pool->stats().threads != 0) std::this_thread::yield();
+        }
+        exit_normally();
+    }));
+}
+#endif
 
 TEST(Exit, ATaskMayCallExitOnAStaticPool) {
     EXPECT_TRUE(in_child([] {

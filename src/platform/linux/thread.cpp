@@ -69,6 +69,11 @@ void thread::join() noexcept {
 }
 
 bool thread::try_join() noexcept {
+    if (adopted_.joinable()) {
+        // A std::thread cannot be told that it has been joined, so an empty one takes its place.
+        handle_ = adopted_.native_handle();
+        std::construct_at(&adopted_);
+    }
     if (handle_ == 0 || pthread_tryjoin_np(handle_, nullptr) != 0) return false;
     handle_ = 0;
     return true;

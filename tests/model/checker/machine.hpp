@@ -66,6 +66,7 @@ private:
 /// Threads are numbered from zero, in the order in which they start. Throws if refused.
 unsigned start_thread(void (*body)(void*), void* argument);
 void join_thread(unsigned thread) noexcept;
+bool has_ended(unsigned thread) noexcept;
 unsigned this_thread() noexcept;
 
 /// A variable that is made on first use, anew in each run.

@@ -239,6 +239,10 @@ void join_thread(unsigned thread) noexcept {
     relacy::acquire(other.start_and_end);
 }
 
+bool has_ended(unsigned thread) noexcept {
+    return world.threads[thread].state == scheduler::thread::status::ended;
+}
+
 unsigned this_thread() noexcept {
     return relacy::running;
 }

@@ -24,9 +24,10 @@ void thread::join() noexcept {
     if (joinable()) model::join_thread(static_cast<unsigned>(std::exchange(handle_, 0)));
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): others need the thread
 bool thread::try_join() noexcept {
-    return false;
+    if (!joinable() || !model::has_ended(static_cast<unsigned>(handle_))) return false;
+    join();
+    return true;
 }
 
 void thread::detach() noexcept {
