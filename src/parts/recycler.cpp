@@ -20,7 +20,6 @@ namespace {
 constexpr std::size_t size_classes = 6;  // 64 bytes to 2 KB
 constexpr std::size_t largest_block = cache_line << (size_classes - 1);
 constexpr std::size_t depot_bytes = std::size_t{8} << 20;  // per class
-constexpr std::size_t longest_batch = 128;
 constexpr std::align_val_t alignment{cache_line};
 
 constexpr std::size_t class_of(std::size_t size) noexcept {
@@ -32,7 +31,7 @@ constexpr std::size_t block_size(std::size_t size_class) noexcept {
 }
 
 constexpr std::size_t batch_size(std::size_t size_class) noexcept {
-    return std::min(longest_batch, 16384 / block_size(size_class));
+    return std::min<std::size_t>(128, 16384 / block_size(size_class));
 }
 
 struct stack {
@@ -45,12 +44,15 @@ struct stack {
 
     std::uint32_t size;
     std::uint32_t capacity;  // zero before the thread's first use and after its end
-    std::array<void*, 2 * longest_batch> blocks;
+
+    /// On the heap: every thread of the process would have to clear a thread-local array at its
+    /// start, and fault in its pages.
+    void** blocks;
 };
 
 struct cache {
     std::array<stack, size_classes> stacks;
-    bool opened;
+    bool closed;
 };
 
 /// The blocks that no thread holds. It needs no construction, and works on after its destruction
@@ -64,7 +66,7 @@ public:
         std::vector<void*>* from = spares_[size_class];
         if (from == nullptr) return;
         count = std::min(count, from->size());
-        std::copy_n(from->data() + from->size() - count, count, to.blocks.data() + to.size);
+        std::copy_n(from->data() + from->size() - count, count, to.blocks + to.size);
         from->resize(from->size() - count);
         to.size += static_cast<std::uint32_t>(count);
         unneeded_[size_class] = std::min(unneeded_[size_class], from->size());
@@ -73,7 +75,10 @@ public:
     /// Takes the top `count` blocks off `from`.
     void spill(std::size_t size_class, stack& from, std::size_t count) noexcept {
         from.size -= static_cast<std::uint32_t>(count);
-        void** const first = from.blocks.data() + from.size;
+        take(size_class, from.blocks + from.size, count);
+    }
+
+    void take(std::size_t size_class, void** first, std::size_t count) noexcept {
         if (!keep(size_class, first, count)) std::for_each_n(first, count, release);
     }
 
@@ -137,31 +142,33 @@ const struct depot_lifetime {
 struct cache_closer {
     ~cache_closer() {
         flush();
-        for (stack& spare : platform::per_thread<cache>().stacks) spare.capacity = 0;
+        auto& own = platform::per_thread<cache>();
+        for (const stack& spare : own.stacks) delete[] spare.blocks;
+        own = {.stacks = {}, .closed = true};
     }
 };
 
-void open_cache() noexcept {
-    auto& own = platform::per_thread<cache>();
-    if (std::exchange(own.opened, true)) return;
+/// False if the thread has to do without.
+bool open(std::size_t size_class, stack& spare) noexcept {
+    if (spare.capacity != 0) return true;
+    if (platform::per_thread<cache>().closed) return false;
     platform::per_thread<cache_closer>();
-    for (std::size_t size_class = 0; size_class != size_classes; ++size_class) {
-        own.stacks[size_class].capacity = static_cast<std::uint32_t>(2 * batch_size(size_class));
-    }
+    const std::size_t capacity = 2 * batch_size(size_class);
+    spare.blocks = new (std::nothrow) void*[capacity];
+    if (spare.blocks != nullptr) spare.capacity = static_cast<std::uint32_t>(capacity);
+    return spare.capacity != 0;
 }
 
 [[gnu::noinline]] void* refill_and_allocate(std::size_t size_class, stack& spare) {
-    open_cache();
-    shared.draw(size_class, spare, spare.capacity / 2);
+    if (open(size_class, spare)) shared.draw(size_class, spare, spare.capacity / 2);
     if (spare.size == 0) return ::operator new(block_size(size_class), alignment);
     return spare.pop();
 }
 
 [[gnu::noinline]] void spill_and_keep(std::size_t size_class, stack& spare, void* block) noexcept {
-    open_cache();
+    if (!open(size_class, spare)) return shared.take(size_class, &block, 1);
     if (spare.size != 0) shared.spill(size_class, spare, spare.size / 2);
     spare.blocks[spare.size++] = block;
-    if (spare.capacity == 0) shared.spill(size_class, spare, 1);
 }
 
 }  // namespace

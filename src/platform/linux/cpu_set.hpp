@@ -17,8 +17,8 @@ public:
 
     /// Where a thread may run, by default the caller. Null if the system does not say.
     static std::optional<cpu_set> of_thread(pid_t thread = 0) noexcept {
-        cpu_set allowed;
-        if (sched_getaffinity(thread, bytes, allowed.parts_.data()) != 0) return std::nullopt;
+        std::optional<cpu_set> allowed = std::make_optional<cpu_set>();
+        if (sched_getaffinity(thread, bytes, allowed->parts_.data()) != 0) allowed.reset();
         return allowed;
     }
 

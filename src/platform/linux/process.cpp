@@ -43,11 +43,16 @@ struct company {
     bool has_several_cpus;
 };
 
+/// Out of line, or a second set would cost every thread another page of stack.
+[[gnu::noinline]] bool is_main_threads(const cpu_set& cpus) noexcept {
+    return cpus == cpu_set::of_thread(getpid());
+}
+
 [[gnu::noinline]] company look_for_company() noexcept {
     constexpr unsigned uses = 1024;
     const std::optional<cpu_set> own = cpu_set::of_thread();
     const bool several = !own || own->size() > 1;
-    if (!several && own != cpu_set::of_thread(getpid())) threads_are_spread.store(true);
+    if (!several && !is_main_threads(*own)) threads_are_spread.store(true);
     return {.uses_left = uses, .has_several_cpus = several};
 }
 
