@@ -37,8 +37,10 @@ bool future_state::wait(time_point deadline) {
     }
     if (deadline == never && run_if_unstarted()) return true;
 
+    // Each look takes the state's cache line from the worker, which writes it three times.
+    constexpr unsigned pause = 4;
     const auto done = [this] { return is_ready(); };
-    if (platform::per_thread<spin_state>().before_sleeping.spin(done, 1, deadline)) return true;
+    if (platform::per_thread<spin_state>().before_sleeping.spin(done, pause, deadline)) return true;
     for (;;) {
         const std::uint32_t word = word_.fetch_or(sleeping) | sleeping;
         if ((word & (sealed | ready)) != 0) break;

@@ -36,9 +36,14 @@ constexpr std::size_t batch_size(std::size_t size_class) noexcept {
 
 struct stack {
     /// Another core may have freed these, and then has their lines.
-    void* pop() noexcept {
+    void* pop(std::size_t bytes) noexcept {
         constexpr std::uint32_t lookahead = 8;
-        if (size > lookahead) platform::prefetch_for_write(blocks[size - 1 - lookahead]);
+        if (size > lookahead) {
+            const auto* const coming = static_cast<std::byte*>(blocks[size - 1 - lookahead]);
+            for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
+                platform::prefetch_for_write(coming + offset);
+            }
+        }
         return blocks[--size];
     }
 
@@ -162,7 +167,7 @@ bool open(std::size_t size_class, stack& spare) noexcept {
 [[gnu::noinline]] void* refill_and_allocate(std::size_t size_class, stack& spare) {
     if (open(size_class, spare)) shared.draw(size_class, spare, spare.capacity / 2);
     if (spare.size == 0) return ::operator new(block_size(size_class), alignment);
-    return spare.pop();
+    return spare.pop(block_size(size_class));
 }
 
 [[gnu::noinline]] void spill_and_keep(std::size_t size_class, stack& spare, void* block) noexcept {
@@ -177,7 +182,7 @@ void* allocate(std::size_t size) {
     if (!platform::recycles_memory || size > largest_block) return ::operator new(size);
     const std::size_t size_class = class_of(size);
     stack& spare = platform::per_thread<cache>().stacks[size_class];
-    return spare.size != 0 ? spare.pop() : refill_and_allocate(size_class, spare);
+    return spare.size != 0 ? spare.pop(size) : refill_and_allocate(size_class, spare);
 }
 
 void deallocate(void* block, std::size_t size) noexcept {

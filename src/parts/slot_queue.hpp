@@ -176,6 +176,26 @@ public:
         return true;
     }
 
+    /// Whether the oldest slot follows the one that the consumer took last, in the segment that it
+    /// holds, and no flag bars it. The consumer may then watch that slot in place of the tail.
+    [[nodiscard]] bool can_watch_next(const cursor& consumer) const noexcept {
+        return consumer.held_ != nullptr && (head_.load() & ~led) == consumer.next_ << flag_bits &&
+               (consumer.next_ & last_index_) != 0;
+    }
+
+    [[nodiscard]] bool has_published_next(const cursor& consumer) const noexcept {
+        void* const payload = payload_at(consumer.held_, consumer.next_ & last_index_);
+        // Acquire: pairs with publish().
+        return mark_of(payload).load(std::memory_order_acquire) >= mark_for(consumer.next_);
+    }
+
+    /// Like `refresh`, but learns only of the watched slot, which may have been taken since.
+    bool refresh_by_next(const cursor& consumer) noexcept {
+        if (!has_published_next(consumer)) return false;
+        known_tail_.store(consumer.next_ + 1, std::memory_order_release);  // as in refresh()
+        return true;
+    }
+
     /// Takes the oldest slot, if the last `refresh` knew of it.
     template <access Access = access::shared>
     taken_slot take_known(cursor& consumer, head_flag barred_by = any_flag) noexcept {

@@ -7,13 +7,17 @@
 
 namespace weir::detail::platform {
 
+void yield() noexcept {
+    std::this_thread::yield();
+}
+
 void await_step(unsigned round) noexcept {
     constexpr unsigned polls = 64;
     constexpr unsigned yields = 16;
     if (round < polls && is_multiprocessor()) {
         relax();
     } else if (round < polls + yields) {
-        std::this_thread::yield();
+        yield();
     } else {
         // Yielding never reaches a thread of lower priority.
         std::this_thread::sleep_for(std::chrono::microseconds(std::min(round, 1000U)));

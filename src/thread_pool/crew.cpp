@@ -60,8 +60,7 @@ void crew::cover(guard& lock) noexcept {
     if (uncovered() != 0) {
         if (idle_.empty()) {
             needs_keeper = needs_keeper || may_grow();
-        } else if (keeper_is_away ||
-                   (seeking_.load() < wake_allowance(task_time()) && headroom() != 0)) {
+        } else if (keeper_is_away || is_worth_waking()) {
             wake_worker(lock);
         } else {
             needs_keeper = true;
@@ -77,7 +76,20 @@ bool crew::sees_stream() noexcept {
     constexpr std::uint64_t sample = 32;
     if (++attended_ % sample != 0) return false;
     const time_point now = platform::now();
-    return is_stream(sample, now - std::exchange(attended_since_, now), task_time());
+    return note_stream(sample, now - std::exchange(attended_since_, now));
+}
+
+bool crew::note_stream(std::uint64_t tasks, std::chrono::nanoseconds elapsed) noexcept {
+    const bool streams = is_stream(tasks, elapsed, task_time());
+    is_streaming_.store(streams);
+    return streams;
+}
+
+/// Whether a submitter should wake a worker, or else leave that to the keeper. In a stream that
+/// has a worker, a second one would find nothing, fall asleep and be woken by the next post.
+bool crew::is_worth_waking() const noexcept {
+    if (is_streaming_.load() && alive_ > idle_.size()) return false;
+    return seeking_.load() < wake_allowance(task_time()) && headroom() != 0;
 }
 
 void crew::wake_worker(guard& lock) noexcept {

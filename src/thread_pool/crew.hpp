@@ -153,6 +153,8 @@ private:
     void resume(guard& lock) noexcept;
     void cover(guard& lock) noexcept;
     bool sees_stream() noexcept;
+    bool note_stream(std::uint64_t tasks, std::chrono::nanoseconds elapsed) noexcept;
+    [[nodiscard]] bool is_worth_waking() const noexcept;
     void wake_worker(guard& lock) noexcept;
     void note_change(guard& lock) noexcept;
     void note_surplus() noexcept;
@@ -172,7 +174,8 @@ private:
     void work(worker_record& self) noexcept;
     bool arrive(worker_record& self, census::member& listing) noexcept;
     shift_end work_shift(spinner& polling) noexcept;
-    bool seek(spinner& polling, std::size_t last_run) noexcept;
+    bool seek(const slot_queue::cursor& consumer, spinner& polling, std::size_t last_run) noexcept;
+    void give_way() noexcept;
     bool rest(census::member& listing, shift_end why) noexcept;
     bool idle(guard& lock, shift_end why) noexcept;
     bool stands_down(guard& lock, shift_end why) noexcept;
@@ -219,8 +222,9 @@ private:
     /// Goes up under the mutex or from zero, and down before the worker takes a task.
     alignas(apart) platform::atomic<std::size_t> seeking_{0};
 
-    /// What a task has lately taken, in nanoseconds. Only ever a hint.
+    /// What a task has lately taken, in nanoseconds, and `is_stream`. Only ever hints.
     platform::atomic<std::int64_t> task_time_{0};
+    platform::atomic<bool> is_streaming_{false};
 
     alignas(apart) platform::mutex mutex_;
     pool_limits limits_;

@@ -130,7 +130,7 @@ void crew::look(guard& lock) noexcept {
         if (keeper_state_ == keeper_state::away) return;
     }
 
-    if (!is_saturated() && is_stream(taken, elapsed, task_time())) {
+    if (note_stream(taken, elapsed) && !is_saturated()) {
         if (queue_.has(slot_queue::alert)) queue_.lower(slot_queue::alert);
         return;
     }

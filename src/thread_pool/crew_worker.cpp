@@ -54,12 +54,15 @@ crew::shift_end crew::work_shift(spinner& polling) noexcept {
     if (ran != 0) set_task_time((platform::now() - since) / static_cast<std::int64_t>(ran));
 
     // One hiccup in a stream brings in a second worker, and the two then get in each other's way.
-    for (std::size_t own = ran; !has_surplus() && seek(polling, ran); own += ran) {
+    for (std::size_t own = ran; !has_surplus() && seek(consumer, polling, ran); own += ran) {
         if (own >= employer::longest_run) {
             const std::uint64_t started = queue_.started();
             const std::uint64_t others = started - std::min(started, others_from + own);
             const time_point now = platform::now();
             if (others > own && is_full_speed(others, now - since)) return shift_end::outpaced;
+            // An upper bound. Nobody else revises the estimate while this worker keeps up alone.
+            const auto each = (now - since) / static_cast<std::int64_t>(own);
+            if (each < task_time()) set_task_time(each);
             since = now;
             others_from = started;
             own = 0;
@@ -70,21 +73,42 @@ crew::shift_end crew::work_shift(spinner& polling) noexcept {
 }
 
 /// Whether there is more to do, now or after a moment's polling.
-bool crew::seek(spinner& polling, std::size_t last_run) noexcept {
-    // A short run means that this worker is on the heels of a submitter, and taking the tail's
-    // cache line from it again and again. A pause lets a batch build up. But a single task may be
-    // one side of a conversation, where the pause would be all of the latency.
+bool crew::seek(const slot_queue::cursor& consumer, spinner& polling,
+                std::size_t last_run) noexcept {
+    const auto poll = [&](auto has_work, unsigned pause) {
+        if (std::size_t none = 0; !seeking_.compare_exchange_strong(none, 1)) return;
+        const bool is_over =
+            polling.spin([&] { return has_work() || idle_waiters_.load() != 0; }, pause);
+        seeking_.fetch_sub(1);
+        if (!is_over) give_way();
+    };
+
+    // A single task may be one side of a conversation. The next comes soonest if this worker waits
+    // at its slot, and leaves the tail's cache line with the submitter.
+    if (last_run == 1 && queue_.can_watch_next(consumer)) {
+        const auto has_come = [&] { return queue_.has_published_next(consumer); };
+        if (!has_come()) {
+            poll(has_come, 1);
+            return queue_.refresh_by_next(consumer) || queue_.find_work();
+        }
+    }
+
+    // A short run means that this worker is on the heels of a submitter, and taking that line from
+    // it again and again. A pause lets a batch build up.
     constexpr std::size_t long_run = 64;
     constexpr unsigned batching_pause = 32;
     const bool on_its_heels = last_run > 1 && last_run < long_run;
     if (!on_its_heels && queue_.find_work()) return true;
-
-    if (std::size_t none = 0; seeking_.compare_exchange_strong(none, 1)) {
-        polling.spin([&] { return queue_.runnable() != 0 || idle_waiters_.load() != 0; },
-                     last_run > 1 ? batching_pause : 1);
-        seeking_.fetch_sub(1);
-    }
+    poll([&] { return queue_.runnable() != 0; }, last_run > 1 ? batching_pause : 1);
     return queue_.find_work();
+}
+
+/// A stream that stops whenever this worker runs comes from the same CPU. If the worker slept, each
+/// post would wake it, and lose the CPU to it for the sake of one task.
+void crew::give_way() noexcept {
+    if (!is_streaming_.load()) return;
+    platform::yield();
+    if (queue_.runnable() == 0) is_streaming_.store(false);
 }
 
 /// Busy to idle, and on to busy (true) or leaving (false).

@@ -154,6 +154,9 @@ inline void relax(unsigned rounds = 1) noexcept {
     }
 }
 
+/// Lets another thread have this CPU, if one is waiting for it.
+WEIR_EXPORT void yield() noexcept;
+
 /// One round of waiting for a step that another thread has begun and cannot signal. Later rounds
 /// give up the CPU, which that thread may need.
 WEIR_EXPORT void await_step(unsigned round) noexcept;

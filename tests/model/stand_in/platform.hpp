@@ -145,6 +145,7 @@ T& per_process() noexcept {
 time_point now() noexcept;
 
 inline void relax(unsigned /*rounds*/ = 1) noexcept {}
+inline void yield() noexcept {}
 void await_step(unsigned round, model::site where = model::site::current()) noexcept;
 
 inline void wait(const atomic<std::uint32_t>& word, std::uint32_t expected, time_point deadline,
