@@ -13,7 +13,7 @@ namespace {
 constexpr auto patience = std::chrono::milliseconds(1);
 
 /// Every look at `left` takes its cache line from the leavers.
-constexpr unsigned longest_pause = 32;
+constexpr unsigned longest_pause = 128;
 
 struct admission_spin {
     spinner before_joining;
