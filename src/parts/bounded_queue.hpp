@@ -25,9 +25,9 @@ public:
     slot try_claim() { return claim_within(places_.open_limit()); }
     slot claim_past_limit() { return claim_within(admission::no_limit); }
 
-    /// Waits for a place, in order of arrival.
-    slot await_claim(time_point deadline, const std::stop_token& stop) {
-        entrance way_in(*this);
+    /// Waits for a place, in order of arrival. `set_aside` have been taken, and are yet to be served.
+    slot await_claim(time_point deadline, const std::stop_token& stop, std::size_t set_aside = 0) {
+        entrance way_in(*this, size() + set_aside);
         const status waited = places_.wait(way_in, deadline, stop);
         return waited ? way_in.result : waited.reason();
     }
@@ -71,10 +71,11 @@ public:
 
 private:
     struct entrance final : admission::door {
-        explicit entrance(bounded_queue& owner) noexcept : queue(owner) {}
+        entrance(bounded_queue& owner, std::size_t unserved) noexcept
+            : queue(owner), waiting(unserved) {}
 
         [[nodiscard]] std::uint64_t entered() const noexcept override { return queue.claimed(); }
-        [[nodiscard]] std::uint64_t backlog() const noexcept override { return queue.size(); }
+        [[nodiscard]] std::uint64_t backlog() const noexcept override { return waiting; }
         bool try_enter(std::uint64_t limit) override {
             result = queue.claim_within(limit);
             return result || result.reason() != errc::full;
@@ -83,6 +84,7 @@ private:
         void catch_up() noexcept override { queue.lead().pass_through(); }
 
         bounded_queue& queue;
+        std::size_t waiting;
         slot result = errc::full;
     };
 
