@@ -106,6 +106,7 @@ public:
         void* payload = nullptr;  ///< Null if there was nothing to take.
         std::uint64_t position = 0;
         bool filled = false;  ///< False if its producer gave it up.
+        bool is_starred = false;
 
         explicit operator bool() const noexcept { return payload != nullptr; }
     };
@@ -156,11 +157,15 @@ public:
     static slot tagged(slot claimed) noexcept { return {claimed.payload, claimed.word | crossing}; }
     static bool is_tagged(slot claimed) noexcept { return (claimed.word & crossing) != 0; }
 
+    /// Nor the `gated` bit. That one reaches the slot's consumer.
+    static slot starred(slot claimed) noexcept { return {claimed.payload, claimed.word | star}; }
+
     /// After this, a consumer may destroy the queue's owner.
     static void publish(slot claimed, bool filled = true) noexcept {
+        const std::uint64_t notes = (claimed.word & star) | (filled ? 1 : 0);
         // Release: pairs with take().
         mark_of(claimed.payload)
-            .store(mark_for(position_of(claimed)) | (filled ? 1 : 0), std::memory_order_release);
+            .store(mark_for(position_of(claimed)) | notes, std::memory_order_release);
     }
 
     // Consumers.
@@ -279,7 +284,7 @@ protected:
 private:
     using mark = platform::atomic<std::uint64_t>;
 
-    static constexpr std::uint64_t led = 4, crossing = 8;
+    static constexpr std::uint64_t led = 4, crossing = 8, star = gated;
     static constexpr std::uint64_t lead_run = platform::bias_embargo / 8 + 1;
     static constexpr unsigned flag_bits = 4;
 
@@ -287,8 +292,8 @@ private:
     static constexpr std::size_t lookahead = 16;
 
     /// A slot's mark, just before its payload, names the position that it was last published for.
-    /// The lowest bit says whether it was filled.
-    static std::uint64_t mark_for(std::uint64_t position) noexcept { return (position + 1) << 1; }
+    /// The lowest bit says whether it was filled, and the next is its star.
+    static std::uint64_t mark_for(std::uint64_t position) noexcept { return (position + 1) << 2; }
     static mark& mark_of(void* payload) noexcept {
         return *std::launder(static_cast<mark*>(payload) - 1);
     }
@@ -297,7 +302,9 @@ private:
         for (unsigned round = 0;; ++round) {
             // Acquire: pairs with publish().
             const std::uint64_t seen = mark_of(payload).load(std::memory_order_acquire);
-            if (seen >= mark_for(position)) return {payload, position, (seen & 1) != 0};
+            if (seen >= mark_for(position)) {
+                return {payload, position, (seen & 1) != 0, (seen & star) != 0};
+            }
             platform::await_step(round);
         }
     }

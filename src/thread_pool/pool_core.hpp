@@ -58,6 +58,19 @@ public:
         return queue_.try_claim();
     }
 
+    /// The same for any task. One with a deadline needs an entry. So does one of low priority,
+    /// which may stay for long, and in its slot would keep a whole segment from being reused.
+    slot claim_quickly(const task_options& options) {
+        const bool is_high = options.priority == priority::high;
+        if (options.max_queue_time != forever || (!is_high && options.priority != priority::normal)) {
+            return errc{};
+        }
+        const slot place = claim_quickly();
+        if (!place || !is_high) return place;
+        triage_.expect(priority::high);
+        return slot_queue::starred(place);
+    }
+
     /// What a submitter needs in order to tell of a refusal.
     struct aftermath {
         std::shared_ptr<void> pool;  ///< Which may have lost its handle while the submitter waited.

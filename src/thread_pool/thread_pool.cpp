@@ -80,7 +80,8 @@ detail::slot thread_pool::claim(location where) {
 
 detail::slot thread_pool::claim(const task_options& options, const std::stop_token& stop,
                                 location where) {
-    return core_->claim_by_policy(options, stop, where);
+    const detail::slot place = core_->claim_quickly(options);
+    return place ? place : core_->claim_by_policy(options, stop, where);
 }
 
 detail::slot thread_pool::try_claim(location where) {
@@ -90,15 +91,14 @@ detail::slot thread_pool::try_claim(location where) {
 }
 
 detail::slot thread_pool::try_claim(const task_options& options, location where) {
+    if (const detail::slot place = core_->claim_quickly(options)) return place;
     return counted(*core_, core_->claim_slowly({.options = options, .posted_from = where}));
 }
 
 detail::slot thread_pool::try_claim_for(const task_options& options, duration limit,
                                         location where) {
     pool_core& core = *core_;
-    if (options == task_options{}) {
-        if (const detail::slot place = core.claim_quickly()) return place;
-    }
+    if (const detail::slot place = core.claim_quickly(options)) return place;
     // A worker that waited without limit could be waiting for itself.
     pool_core::aftermath after;
     const detail::slot place =

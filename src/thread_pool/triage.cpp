@@ -101,7 +101,7 @@ void triage::pull() noexcept {
             unfiled_ = {.job = job,
                         .slot = consumer.detach(),
                         .accepted = shedding_ ? platform::now() : time_point()};
-            unfiled_rank_ = priority::normal;
+            unfiled_rank_ = next.is_starred ? priority::high : priority::normal;
         }
         if (!file_unfiled()) return has_urgent_.store(true);
     }
