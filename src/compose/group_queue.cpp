@@ -196,7 +196,8 @@ void group_queue::post_on(slot place, group_task* added) noexcept {
 // Tickets.
 
 void group_queue::redeem(errc dropped, group_task* group_task_list::* end) noexcept {
-    lock_type lock(lock_);
+    lock_.lock_politely();  // the queue's own thread runs tiny tasks faster than it can share them
+    lock_type lock(lock_, std::adopt_lock);
     // A spare has been in the pool for longer than the task that it was used for.
     if (dropped == errc::expired && spares_.load() == 0 &&
         std::exchange((queued_.*end)->has_used_ticket, false)) {

@@ -13,6 +13,14 @@ public:
         if (!try_lock()) lock_slowly();
     }
 
+    /// For a thread that can better afford to wait than the one that it would interrupt.
+    void lock_politely() noexcept {
+        constexpr unsigned pause = 64;
+        if (try_lock()) return;
+        platform::relax(pause);
+        lock();
+    }
+
     void unlock() noexcept {
         is_locked_.store(false, std::memory_order_release);  // pairs with try_lock()
     }
