@@ -213,6 +213,8 @@ private:
     template <class Claim, class F>
     void post_with(Claim claim_slot, const task_options* options, location where, F&& callable) {
         if (try_with(claim_slot, std::forward<F>(callable))) return;
+        // From here, since each frame that it passes would add half to the cost of a throw.
+        if (rejects()) throw refusal();
         // NOLINTNEXTLINE(bugprone-use-after-move): a refusal leaves it
         overflow(std::forward<F>(callable), options, where);
     }
@@ -225,7 +227,7 @@ private:
         return outcome;
     }
 
-    /// These two throw a refusal, and give no slot if the task is to go to `overflow`.
+    /// These two throw, but may leave it to the caller to deal with a full pool.
     detail::slot claim(location where);
     detail::slot claim(const task_options& options, const std::stop_token& stop, location where);
 
@@ -233,6 +235,8 @@ private:
     detail::slot try_claim(const task_options& options, location where);
     detail::slot try_claim_for(const task_options& options, duration limit, location where);
     static void commit(detail::pool_core& core, detail::slot place, bool filled) noexcept;
+    [[nodiscard]] bool rejects() const noexcept;
+    [[nodiscard]] error refusal();
     void overflow(task job, const task_options* options, location where);
     void post_promise(const task_options* options, detail::future_state& state, location where);
 

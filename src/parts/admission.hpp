@@ -63,7 +63,10 @@ public:
 
     std::uint64_t room(std::uint64_t entered, std::uint64_t limit) noexcept {
         const std::uint64_t gone = left();
-        known_left_.store(gone, std::memory_order_release);  // pairs with has_room()
+        // Only if it is news, so that refusals write no shared line. Release: pairs with has_room().
+        if (gone != known_left_.load(std::memory_order_relaxed)) {
+            known_left_.store(gone, std::memory_order_release);
+        }
         return entered < gone + limit ? gone + limit - entered : 0;
     }
 

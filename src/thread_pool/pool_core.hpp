@@ -89,10 +89,9 @@ public:
                          std::source_location where);
     void overflow(task& job, const task_options& options, thread_pool& handle,
                   std::source_location where = {});
-    [[nodiscard]] bool rejects() const noexcept { return when_full_ == when_full::reject; }
-    [[nodiscard]] bool overflows() const noexcept {
-        return on_rejected_ || (when_full_ != when_full::block && when_full_ != when_full::reject);
-    }
+    [[nodiscard]] bool blocks() const noexcept { return follows(when_full::block); }
+    [[nodiscard]] bool rejects() const noexcept { return follows(when_full::reject); }
+    [[nodiscard]] bool overflows() const noexcept { return !blocks() && !rejects(); }
 
     /// A submitter's last use of the pool.
     void commit(slot place, bool filled) noexcept {
@@ -138,9 +137,7 @@ public:
     [[nodiscard]] bool leaves_overflow_to_caller() const noexcept {
         return on_rejected_ || when_full_ == when_full::caller_runs;
     }
-    [[nodiscard]] bool displaces() const noexcept {
-        return !on_rejected_ && when_full_ == when_full::discard_oldest;
-    }
+    [[nodiscard]] bool displaces() const noexcept { return follows(when_full::discard_oldest); }
 
     /// Gives the oldest task's place to `job`. False if nothing is queued.
     bool displace(task& job, const task_options& options, std::source_location where = {});
@@ -218,6 +215,10 @@ private:
 
     static task_entry* entry_in(slot tagged) noexcept {
         return static_cast<task_entry*>(static_cast<task_storage*>(tagged.payload));
+    }
+
+    [[nodiscard]] bool follows(weir::when_full policy) const noexcept {
+        return when_full_ == policy && !on_rejected_;
     }
 
     /// Relaxed: a task that races with an observer's coming or going may be annotated or not.

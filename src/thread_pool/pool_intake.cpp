@@ -112,10 +112,8 @@ slot pool_core::claim_by_policy(const task_options& options, const std::stop_tok
 }
 
 pool_core::request pool_core::request_by_policy(caller who) const noexcept {
-    const bool blocks =
-        !on_rejected_ && (when_full_ == when_full::block ||
-                          (when_full_ == when_full::caller_runs && who == caller::may_not_run));
-    return {.deadline = blocks ? never : at_once, .past_limit = blocks && owns_this_thread()};
+    const bool waits = blocks() || (follows(when_full::caller_runs) && who == caller::may_not_run);
+    return {.deadline = waits ? never : at_once, .past_limit = waits && owns_this_thread()};
 }
 
 slot pool_core::claim_errand(request asked, aftermath& after) {
@@ -141,8 +139,13 @@ void pool_core::refuse(errc reason, const aftermath& after) {
 
 void pool_core::overflow(task& job, const task_options& options, thread_pool& handle,
                          std::source_location where) {
-    const std::shared_ptr<void> self = share();  // user code may destroy the pool
-    if (!on_rejected_ && when_full_ == when_full::caller_runs) {
+    // User code may destroy the pool. Here it comes last, and otherwise the pool must be held.
+    if (follows(when_full::discard) && !runner_.tells_of_drops()) {
+        books_.count_outsider(dropped_as(errc::full));
+        return task_access::drop(job, errc::full);
+    }
+    const std::shared_ptr<void> self = share();
+    if (follows(when_full::caller_runs)) {
         std::unique_ptr<task_entry> entry = annotate_outsider(where);
         runner_.run(job, entry.release(), [this](outcome how) { books_.count_outsider(how); });
         task_access::forget(job);

@@ -24,6 +24,7 @@ public:
                 std::stop_token stop);
 
     [[nodiscard]] const std::stop_token& stop_token() const noexcept { return stop_; }
+    [[nodiscard]] bool tells_of_drops() const noexcept { return static_cast<bool>(on_dropped_); }
     lookout& watch() noexcept { return lookout_; }
 
     template <class Settle>

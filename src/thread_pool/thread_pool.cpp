@@ -33,9 +33,7 @@ detail::slot counted(pool_core& core, detail::slot place) noexcept {
 
 /// Out of line, to keep its frame off the fast path.
 [[gnu::noinline]] detail::slot claim_after(pool_core& core, errc failure, location where) {
-    if (failure == errc::full && core.overflows()) return failure;
-    // From here, since each frame that has something to destroy adds to the cost of a throw.
-    if (failure == errc::full && core.rejects()) core.refuse(failure);
+    if (failure == errc::full && !core.blocks()) return failure;
     return core.claim_by_policy({}, {}, where);
 }
 
@@ -112,6 +110,15 @@ detail::slot thread_pool::try_claim_for(const task_options& options, duration li
 
 void thread_pool::commit(pool_core& core, detail::slot place, bool filled) noexcept {
     core.commit(place, filled);
+}
+
+bool thread_pool::rejects() const noexcept {
+    return core_->rejects();
+}
+
+error thread_pool::refusal() {
+    core_->count_rejection(errc::full);
+    return {errc::full, name()};
 }
 
 void thread_pool::overflow(task job, const task_options* options, location where) {
