@@ -110,7 +110,7 @@ private:
     slot_queue::taken_slot take_filled(slot_queue::cursor& consumer) noexcept {
         for (;; unfilled_.fetch_sub(1)) {
             const slot_queue::taken_slot oldest = queue.take(consumer);
-            if (!oldest || oldest.filled) return oldest;
+            if (!oldest || oldest.is_filled()) return oldest;
         }
     }
 

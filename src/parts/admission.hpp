@@ -63,7 +63,8 @@ public:
 
     std::uint64_t room(std::uint64_t entered, std::uint64_t limit) noexcept {
         const std::uint64_t gone = left();
-        // Only if it is news, so that refusals write no shared line. Release: pairs with has_room().
+        // Only if it is news, so that refusals write no shared line. Release: pairs with
+        // has_room().
         if (gone != known_left_.load(std::memory_order_relaxed)) {
             known_left_.store(gone, std::memory_order_release);
         }

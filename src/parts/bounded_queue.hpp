@@ -25,7 +25,8 @@ public:
     slot try_claim() { return claim_within(places_.open_limit()); }
     slot claim_past_limit() { return claim_within(admission::no_limit); }
 
-    /// Waits for a place, in order of arrival. `set_aside` have been taken, and are yet to be served.
+    /// Waits for a place, in order of arrival. `set_aside` have been taken, and are yet to be
+    /// served.
     slot await_claim(time_point deadline, const std::stop_token& stop, std::size_t set_aside = 0) {
         entrance way_in(*this, size() + set_aside);
         const status waited = places_.wait(way_in, deadline, stop);

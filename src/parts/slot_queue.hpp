@@ -105,9 +105,11 @@ public:
     struct taken_slot {
         void* payload = nullptr;  ///< Null if there was nothing to take.
         std::uint64_t position = 0;
-        bool filled = false;  ///< False if its producer gave it up.
-        bool is_starred = false;
+        std::uint8_t notes = 0;
 
+        /// False if its producer gave it up.
+        [[nodiscard]] bool is_filled() const noexcept { return (notes & filled_note) != 0; }
+        [[nodiscard]] bool is_starred() const noexcept { return (notes & star_note) != 0; }
         explicit operator bool() const noexcept { return payload != nullptr; }
     };
 
@@ -153,16 +155,17 @@ public:
     static std::uint64_t position_of(slot claimed) noexcept { return claimed.word >> flag_bits; }
     static bool saw_alert(slot claimed) noexcept { return (claimed.word & alert) != 0; }
 
-    /// No claim has the `crossing` bit, so the owner may use it as a tag.
-    static slot tagged(slot claimed) noexcept { return {claimed.payload, claimed.word | crossing}; }
-    static bool is_tagged(slot claimed) noexcept { return (claimed.word & crossing) != 0; }
-
-    /// Nor the `gated` bit. That one reaches the slot's consumer.
-    static slot starred(slot claimed) noexcept { return {claimed.payload, claimed.word | star}; }
+    /// Two notes that the owner may put on a claimed slot. They go with it to its consumer.
+    static slot tagged(slot claimed) noexcept { return {claimed.payload, claimed.word | tag_note}; }
+    static slot starred(slot claimed) noexcept {
+        return {claimed.payload, claimed.word | star_note};
+    }
+    static bool is_tagged(slot claimed) noexcept { return (claimed.word & tag_note) != 0; }
 
     /// After this, a consumer may destroy the queue's owner.
     static void publish(slot claimed, bool filled = true) noexcept {
-        const std::uint64_t notes = (claimed.word & star) | (filled ? 1 : 0);
+        const std::uint64_t notes =
+            (claimed.word & (tag_note | star_note)) | (filled ? filled_note : 0);
         // Release: pairs with take().
         mark_of(claimed.payload)
             .store(mark_for(position_of(claimed)) | notes, std::memory_order_release);
@@ -240,14 +243,15 @@ public:
     }
 
     /// The payload a few slots after one that the caller holds, if that is in the same segment and
-    /// filled. Another consumer may have it by now, so this is only for payloads that never change.
-    [[nodiscard]] const void* peek_past(taken_slot held) const noexcept {
+    /// has the same notes. Another consumer may have it by now, so this is only for payloads that
+    /// never change.
+    [[nodiscard]] void* peek_past(taken_slot held) const noexcept {
         constexpr std::size_t distance = lookahead / 2;
         if ((held.position & last_index_) + distance > last_index_) return nullptr;
         void* const payload = static_cast<std::byte*>(held.payload) + distance * stride_;
         // Acquire: pairs with publish().
         const std::uint64_t seen = mark_of(payload).load(std::memory_order_acquire);
-        return seen == (mark_for(held.position + distance) | 1) ? payload : nullptr;
+        return seen == (mark_for(held.position + distance) | held.notes) ? payload : nullptr;
     }
 
     // Anybody.
@@ -284,7 +288,11 @@ protected:
 private:
     using mark = platform::atomic<std::uint64_t>;
 
-    static constexpr std::uint64_t led = 4, crossing = 8, star = gated;
+    static constexpr std::uint64_t led = 4, crossing = 8;
+
+    /// In the place of flags that no successful claim has.
+    static constexpr std::uint64_t filled_note = closed, star_note = gated, tag_note = crossing;
+
     static constexpr std::uint64_t lead_run = platform::bias_embargo / 8 + 1;
     static constexpr unsigned flag_bits = 4;
 
@@ -292,8 +300,10 @@ private:
     static constexpr std::size_t lookahead = 16;
 
     /// A slot's mark, just before its payload, names the position that it was last published for.
-    /// The lowest bit says whether it was filled, and the next is its star.
-    static std::uint64_t mark_for(std::uint64_t position) noexcept { return (position + 1) << 2; }
+    /// Its lowest bits are the notes.
+    static std::uint64_t mark_for(std::uint64_t position) noexcept {
+        return (position + 1) << flag_bits;
+    }
     static mark& mark_of(void* payload) noexcept {
         return *std::launder(static_cast<mark*>(payload) - 1);
     }
@@ -303,7 +313,7 @@ private:
             // Acquire: pairs with publish().
             const std::uint64_t seen = mark_of(payload).load(std::memory_order_acquire);
             if (seen >= mark_for(position)) {
-                return {payload, position, (seen & 1) != 0, (seen & star) != 0};
+                return {payload, position, static_cast<std::uint8_t>(seen - mark_for(position))};
             }
             platform::await_step(round);
         }

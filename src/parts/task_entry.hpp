@@ -21,6 +21,12 @@ struct task_storage {
 /// The submitter makes the entry, which holds the task itself; such a task is *annotated*. If it
 /// has a future, that adopts the entry, for a worker that runs the task while waiting for it.
 struct task_entry : task_storage, recycler::recycled {
+    /// The entry may be gone.
+    static void prefetch(const task_entry* coming) noexcept {
+        platform::prefetch_for_write(coming);
+        platform::prefetch_for_write(reinterpret_cast<const std::byte*>(coming) + cache_line);
+    }
+
     [[nodiscard]] bool is_timed() const noexcept { return accepted != at_once; }
 
     task* job = nullptr;

@@ -41,7 +41,7 @@ pool_core::pool_core(const thread_pool_options& options, const pool_limits& limi
       crew_(*this, queue_, *identity_, options, limits) {}
 
 pool_core::departure pool_core::unpack(slot_queue::taken_slot taken) noexcept {
-    if (!taken.filled) return {};
+    if (!taken.is_filled()) return {};
     task& job = job_at(taken.payload);
     const auto* const annotated = task_access::held<entry_reference>(job);
     if (annotated == nullptr) return {.job = &job};
@@ -65,6 +65,7 @@ std::size_t pool_core::drain(slot_queue::cursor& consumer) noexcept {
                     how == outcome::ran ? queue_.finish(consumer) : books_.finish(how);
                 });
             } else {
+                if (next.entry != nullptr) prefetch_entry_past(taken);
                 serve(next, {});
             }
         } else if (!queue_.has(slot_queue::diverted) || !serve_by_triage(consumer)) {
@@ -72,6 +73,13 @@ std::size_t pool_core::drain(slot_queue::cursor& consumer) noexcept {
         }
     }
     return served;
+}
+
+/// Another core wrote the entries. A tagged slot's reference to one never changes.
+void pool_core::prefetch_entry_past(slot_queue::taken_slot tagged) const noexcept {
+    if (void* const coming = queue_.peek_past(tagged)) {
+        task_entry::prefetch(task_access::held<entry_reference>(job_at(coming))->entry);
+    }
 }
 
 bool pool_core::serve_by_triage(slot_queue::cursor& consumer) noexcept {

@@ -62,7 +62,8 @@ public:
     /// which may stay for long, and in its slot would keep a whole segment from being reused.
     slot claim_quickly(const task_options& options) {
         const bool is_high = options.priority == priority::high;
-        if (options.max_queue_time != forever || (!is_high && options.priority != priority::normal)) {
+        if (options.max_queue_time != forever ||
+            (!is_high && options.priority != priority::normal)) {
             return errc{};
         }
         const slot place = claim_quickly();
@@ -250,6 +251,7 @@ private:
     static departure unpack(slot_queue::taken_slot taken) noexcept;
     static departure unpack(const triage::listing& listed, slot_queue::cursor& consumer) noexcept;
     void serve(departure next, errc dropped) noexcept;
+    void prefetch_entry_past(slot_queue::taken_slot tagged) const noexcept;
     bool serve_by_triage(slot_queue::cursor& consumer) noexcept;
     bool evict(triage::victim which, task& victim) noexcept;
     void close_queue(crew::then state) noexcept;

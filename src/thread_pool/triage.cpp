@@ -16,8 +16,7 @@ constexpr unsigned most_turns_between_pulls = 64;
 
 void prefetch(const triage::listing& coming) noexcept {
     if (coming.entry == nullptr) return platform::prefetch(coming.job);
-    platform::prefetch_for_write(coming.entry);
-    platform::prefetch_for_write(&coming.entry->context);
+    task_entry::prefetch(coming.entry);
 }
 
 }  // namespace
@@ -92,7 +91,8 @@ void triage::pull() noexcept {
         const slot_queue::taken_slot next = queue_.take(consumer);
         if (!next) return queue_.count_set_aside(-1);  // somebody has taken the rest directly
 
-        task* const job = next.filled ? std::launder(static_cast<task*>(next.payload)) : nullptr;
+        task* const job =
+            next.is_filled() ? std::launder(static_cast<task*>(next.payload)) : nullptr;
         if (const auto* const annotated =
                 job ? task_access::held<entry_reference>(*job) : nullptr) {
             unfiled_ = {.entry = annotated->entry};
@@ -101,7 +101,7 @@ void triage::pull() noexcept {
             unfiled_ = {.job = job,
                         .slot = consumer.detach(),
                         .accepted = shedding_ ? platform::now() : time_point()};
-            unfiled_rank_ = next.is_starred ? priority::high : priority::normal;
+            unfiled_rank_ = next.is_starred() ? priority::high : priority::normal;
         }
         if (!file_unfiled()) return has_urgent_.store(true);
     }
