@@ -184,8 +184,9 @@ public:
         return true;
     }
 
-    /// Whether the oldest slot follows the one that the consumer took last, in the segment that it
-    /// holds, and no flag bars it. The consumer may then watch that slot in place of the tail.
+    /// Whether the oldest slot follows the one that the consumer took last, in the same segment,
+    /// and no flag bars it. The consumer may then watch that slot in place of the tail, provided
+    /// that it has adopted none since.
     [[nodiscard]] bool can_watch_next(const cursor& consumer) const noexcept {
         return consumer.held_ != nullptr && (head_.load() & ~led) == consumer.next_ << flag_bits &&
                (consumer.next_ & last_index_) != 0;

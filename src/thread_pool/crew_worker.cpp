@@ -106,7 +106,7 @@ bool crew::seek(const slot_queue::cursor& consumer, spinner& polling,
 /// A stream that stops whenever this worker runs comes from the same CPU. If the worker slept, each
 /// post would wake it, and lose the CPU to it for the sake of one task.
 void crew::give_way() noexcept {
-    if (!is_streaming_.load()) return;
+    if (!is_streaming_.load() || idle_waiters_.load() != 0) return;
     platform::yield();
     if (queue_.runnable() == 0) is_streaming_.store(false);
 }

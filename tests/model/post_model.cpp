@@ -38,6 +38,18 @@ SCENARIO(post, unannounced_against_a_worker_that_parks, 2, 3) {
     wind_down();
 }
 
+// After a single task a worker watches the next slot, which the other worker may take first.
+SCENARIO(post, to_a_worker_that_watches_the_next_slot, 2, 2) {
+    parked_pool pool(2);
+    int data = 0;
+    explore();
+    pool.submit([] {}).get();
+    data = 1;
+    CHECK(pool.submit([&] { return data; }).get() == 1);
+    wind_down();
+    pool.check_books(2);
+}
+
 SCENARIO(post, from_two_threads_to_two_workers, 1, 2) {
     parked_pool pool(2);
     const auto post = [&] { pool.post([] {}); };
