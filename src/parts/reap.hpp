@@ -13,7 +13,7 @@ namespace weir::detail {
 /// can it wait for the pool's end: that may never come, and ThreadSanitizer then reports a leak.
 inline time_point reap(platform::thread& leaver, time_point left_at) noexcept {
     constexpr std::chrono::milliseconds shortest_pause{1};
-    if (!leaver.joinable() || leaver.try_join()) return never;
+    if (!platform::has_try_join || !leaver.joinable() || leaver.try_join()) return never;
     const time_point now = platform::now();
     return later(now + shortest_pause, now - left_at);
 }

@@ -27,6 +27,9 @@ inline constexpr bool has_thread_settings = false;
 inline constexpr bool has_thread_settings = true;
 #endif
 
+/// The standard library cannot tell whether a join would wait.
+inline constexpr bool has_try_join = has_thread_settings;
+
 /// Like `std::thread`, it must be joined or detached.
 class thread {
 public:
@@ -55,7 +58,7 @@ public:
     void join() noexcept;
     void detach() noexcept;
 
-    /// Joins it if that takes no waiting. A back end that cannot tell returns false.
+    /// Joins it if that takes no waiting. Always false without `has_try_join`.
     bool try_join() noexcept;
 
 private:

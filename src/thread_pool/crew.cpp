@@ -81,7 +81,7 @@ bool crew::sees_stream() noexcept {
 
 bool crew::note_stream(std::uint64_t tasks, std::chrono::nanoseconds elapsed) noexcept {
     const bool streams = is_stream(tasks, elapsed, task_time());
-    is_streaming_.store(streams);
+    if (streams != is_streaming_.load()) is_streaming_.store(streams);
     return streams;
 }
 

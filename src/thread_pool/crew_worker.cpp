@@ -107,8 +107,9 @@ bool crew::seek(const slot_queue::cursor& consumer, spinner& polling,
 /// post would wake it, and lose the CPU to it for the sake of one task.
 void crew::give_way() noexcept {
     if (!is_streaming_.load() || idle_waiters_.load() != 0) return;
+    const time_point since = platform::now();
     platform::yield();
-    if (queue_.runnable() == 0) is_streaming_.store(false);
+    note_stream(queue_.runnable(), platform::now() - since);  // or the CPU went to a stranger
 }
 
 /// Busy to idle, and on to busy (true) or leaving (false).
@@ -172,6 +173,7 @@ bool crew::stands_down(guard& lock, shift_end why) noexcept {
 
 void crew::lie_down(guard& lock, waiter& self) noexcept {
     idle_.push(self);
+    if (idle_.size() == alive_) is_streaming_.store(false);
     schedule_trim(lock);
     if (idle_waiters_.load() != 0 && is_idle()) observers_.wake_all(lock);
 }

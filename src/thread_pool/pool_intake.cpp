@@ -140,7 +140,8 @@ void pool_core::refuse(errc reason, const aftermath& after) {
 void pool_core::overflow(task& job, const task_options& options, thread_pool& handle,
                          std::source_location where) {
     // User code may destroy the pool. Here it comes last, and otherwise the pool must be held.
-    if (follows(when_full::discard) && !runner_.tells_of_drops()) {
+    if (follows(when_full::discard) && !runner_.tells_of_drops() &&
+        promise::state_in(job) == nullptr) {
         books_.count_outsider(dropped_as(errc::full));
         return task_access::drop(job, errc::full);
     }
