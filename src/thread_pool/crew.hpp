@@ -29,7 +29,7 @@ namespace weir::detail {
 ///     busy     -> idle       the queue is dry; it sleeps, and the newest sleeper is woken first
 ///     busy     -> idle       it *stands down* while the keeper watches: others outpace it, or too
 ///                            many compute under `growth::adaptive`
-///     idle     -> seeking    a submitter or the keeper wakes it
+///     idle     -> seeking    a submitter, the keeper or a worker that has just been woken wakes it
 ///     seeking  -> busy       always before it takes a task
 ///     idle     -> leaving    after keep_alive, above core
 ///     busy     -> leaving    above max, or the queue is closed and dry
@@ -178,6 +178,7 @@ private:
     void give_way() noexcept;
     bool rest(census::member& listing, shift_end why) noexcept;
     bool idle(guard& lock, shift_end why) noexcept;
+    void pass_on_wake_up(guard& lock) noexcept;
     bool stands_down(guard& lock, shift_end why) noexcept;
     void lie_down(guard& lock, waiter& self) noexcept;
     [[nodiscard]] bool is_needed() const noexcept;

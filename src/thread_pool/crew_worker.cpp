@@ -148,6 +148,7 @@ bool crew::idle(guard& lock, shift_end why) noexcept {
 
         self.sleep(lock, retire_at);
         if (!self.listed()) {
+            pass_on_wake_up(lock);
             seeking_.fetch_sub(1);
             return true;
         }
@@ -156,6 +157,14 @@ bool crew::idle(guard& lock, shift_end why) noexcept {
     ++leaving_;
     depart(lock);
     return false;
+}
+
+/// So that a burst of long tasks wakes its workers as a tree, on all CPUs.
+void crew::pass_on_wake_up(guard& lock) noexcept {
+    if (task_time() < long_task) return;
+    for (int left = 2; left != 0 && !idle_.empty() && uncovered() != 0 && headroom() != 0; --left) {
+        wake_worker(lock);
+    }
 }
 
 /// Whether to go idle whatever is queued. Invariant 1 allows it while the keeper watches.

@@ -43,9 +43,9 @@ inline constexpr std::chrono::microseconds wake_cost{2};
 inline constexpr std::chrono::microseconds long_task{20};
 
 /// How many workers submitters may have on their way to the queue at one time: another wake-up
-/// pays only if a task outlasts it.
+/// pays only if a task outlasts it. Beyond a few, those who are woken wake the rest sooner.
 constexpr std::size_t wake_allowance(std::chrono::nanoseconds task_time) noexcept {
-    return task_time >= long_task ? unbounded : 1 + static_cast<std::size_t>(task_time / wake_cost);
+    return 1 + std::min<std::size_t>(static_cast<std::size_t>(task_time / wake_cost), 3);
 }
 
 /// Whether workers that take `tasks` in `elapsed` leave nothing to gain for another: the queue's

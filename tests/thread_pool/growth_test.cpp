@@ -114,7 +114,7 @@ TEST(GrowthRule, OnlyTasksThatMayBeBlockingGetMoreThreadsThanCpus) {
 
 TEST(GrowthRule, SubmittersMayAlwaysWakeOneWorkerAndAllForLongTasks) {
     EXPECT_EQ(weir::detail::wake_allowance(0ns), 1U);
-    EXPECT_EQ(weir::detail::wake_allowance(1ms), weir::unbounded);
+    EXPECT_EQ(weir::detail::wake_allowance(1ms), 4U);
 }
 
 TEST(GrowthRule, OnlyShortTasksInQuickSuccessionAreAStream) {
