@@ -21,8 +21,9 @@ constexpr std::uint32_t key_count = 6;
 constexpr std::uint32_t most_of_all_keys = 4;
 constexpr std::uint32_t most_per_key = 2;
 
-struct object {
-    object(std::uint32_t key, counter& all, counter& kin) : key(key), alive(all), of_key(kin) {
+struct keyed_object {
+    keyed_object(std::uint32_t key, counter& all, counter& kin)
+        : key(key), alive(all), of_key(kin) {
         require(all <= most_of_all_keys, "objects never pass max_size");
         require(kin <= most_per_key, "a key's objects never pass max_per_key");
         misbehave(64);
@@ -49,12 +50,13 @@ struct spawned {
 class keyed_leases final : public actor {
 public:
     explicit keyed_leases(weir::thread_pool& /*shared*/)
-        : pool_([this](std::uint32_t key) { return object(key, population_, by_key_.at(key)); },
-                {.max_size = most_of_all_keys,
-                 .max_per_key = most_per_key,
-                 .idle_timeout = 2ms,
-                 .max_backoff = 1ms,
-                 .max_creating = 2}) {}
+        : pool_(
+              [this](std::uint32_t key) { return keyed_object(key, population_, by_key_.at(key)); },
+              {.max_size = most_of_all_keys,
+               .max_per_key = most_per_key,
+               .idle_timeout = 2ms,
+               .max_backoff = 1ms,
+               .max_creating = 2}) {}
 
     std::uint64_t step() override {
         if (one_in(32)) pool_.invalidate_all();
@@ -87,7 +89,7 @@ public:
     }
 
 private:
-    static void use(weir::lease<object> held, std::uint32_t key) {
+    static void use(weir::lease<keyed_object> held, std::uint32_t key) {
         require(held->key == key, "an object is lent for its own key");
         ++held->uses;
         if (one_in(64)) std::this_thread::yield();
@@ -110,7 +112,7 @@ private:
     counter population_{0};
     std::array<counter, key_count> by_key_{};
     counter suspended_{0};
-    weir::keyed_pool<std::uint32_t, object> pool_;
+    weir::keyed_pool<std::uint32_t, keyed_object> pool_;
 };
 
 const cast_member<keyed_leases> keyed("keyed leases", 3);
