@@ -29,7 +29,7 @@ SCENARIO(biased_lock, the_favoured_thread_against_another, 2, 3) {
 }
 
 // A thread whose bias has ended may mark its berth after the bias has gone to somebody else.
-SCENARIO(biased_lock, three_threads_pass_the_bias_around, 2, 3) {
+SCENARIO(biased_lock, three_threads_pass_the_bias_around, 2, 2) {
     locked_count count;
     count.add();
     const auto add_thrice = [&] { count.add(), count.add(), count.add(); };

@@ -25,7 +25,7 @@ SCENARIO(channel, the_last_place_goes_to_one_pusher, 2, 3) {
     CHECK(one != other);
 }
 
-SCENARIO(channel, a_freed_place_is_never_refused, 2, 2) {
+SCENARIO(channel, a_freed_place_is_never_refused, 2, 3) {
     channel values(2);
     values.push(1);
     values.push(1);
@@ -36,7 +36,7 @@ SCENARIO(channel, a_freed_place_is_never_refused, 2, 2) {
 }
 
 // A pusher that only ever sees the other pusher's copy of the count of pops.
-SCENARIO(channel, a_pop_happens_before_the_push_that_takes_its_place, 2, 2) {
+SCENARIO(channel, a_pop_happens_before_the_push_that_takes_its_place, 2, 3) {
     int data = 0;
     channel values(1);
     values.push(1);
@@ -70,7 +70,7 @@ SCENARIO(channel, waiting_pushers_keep_their_order_against_a_newcomer, 2, 2) {
     CHECK(values.try_pop() == 3);
 }
 
-SCENARIO(channel, a_pusher_that_times_out_passes_the_place_on, 2, 2) {
+SCENARIO(channel, a_pusher_that_times_out_passes_the_place_on, 2, 3) {
     channel values(1);
     values.push(1);
     bool in_time = false;
@@ -88,7 +88,7 @@ SCENARIO(channel, a_pusher_that_times_out_passes_the_place_on, 2, 2) {
     CHECK(values.size() == 0 && values.try_push(4));
 }
 
-SCENARIO(channel, a_popper_that_times_out_passes_the_value_on, 2, 2) {
+SCENARIO(channel, a_popper_that_times_out_passes_the_value_on, 2, 3) {
     channel values(2);
     together(
         [&] {

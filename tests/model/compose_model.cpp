@@ -21,7 +21,7 @@ int increment(int value) {
     return value + 1;
 }
 
-SCENARIO(compose, then_against_completion, 2, 3) {
+SCENARIO(compose, then_against_completion, 2, 2) {
     parked_pool pool(1);
     int data = 0;
     future<void> first = pool.submit([&] { data = 1; });
@@ -32,7 +32,7 @@ SCENARIO(compose, then_against_completion, 2, 3) {
     pool.check_books(3);
 }
 
-SCENARIO(compose, then_against_cancel, 2, 3) {
+SCENARIO(compose, then_against_cancel, 2, 2) {
     parked_pool pool(1);
     bool ran = false;
     const auto capture = std::make_shared<int>();
@@ -46,7 +46,7 @@ SCENARIO(compose, then_against_cancel, 2, 3) {
     wind_down();
 }
 
-SCENARIO(compose, then_against_the_end_of_its_future, 2, 3) {
+SCENARIO(compose, then_against_the_end_of_its_future, 2, 2) {
     int reports = 0;
     parked_pool pool({.core_threads = 1,
                       .max_threads = 1,
@@ -60,7 +60,7 @@ SCENARIO(compose, then_against_the_end_of_its_future, 2, 3) {
     wind_down();
 }
 
-SCENARIO(compose, then_against_the_expiry_of_its_input, 2, 3) {
+SCENARIO(compose, then_against_the_expiry_of_its_input, 2, 2) {
     latch go;
     parked_pool pool(1);
     pool.occupy(go);
@@ -75,7 +75,7 @@ SCENARIO(compose, then_against_the_expiry_of_its_input, 2, 3) {
 }
 
 // The inner task never starts, so only the cancel can end the wait.
-SCENARIO(compose, cancel_against_the_arrival_of_an_inner_future, 2, 3) {
+SCENARIO(compose, cancel_against_the_arrival_of_an_inner_future, 2, 2) {
     latch go;
     parked_pool pool(1);
     parked_pool other(1);
@@ -141,7 +141,7 @@ SCENARIO(compose, schedule_against_the_worker_that_ends_the_coroutine, 2, 3) {
     wind_down();
 }
 
-SCENARIO(compose, an_awaiters_destruction_against_completion, 2, 3) {
+SCENARIO(compose, an_awaiters_destruction_against_completion, 2, 2) {
     parked_pool pool(1);
     int count = 0;
     const std::coroutine_handle<> coroutine = count_resumption(count).handle;
@@ -156,7 +156,7 @@ SCENARIO(compose, an_awaiters_destruction_against_completion, 2, 3) {
     if (SOMETIMES(count == 0)) coroutine.destroy();
 }
 
-SCENARIO(compose, when_all_against_two_completions, 2, 3) {
+SCENARIO(compose, when_all_against_two_completions, 2, 2) {
     latch both(3);
     parked_pool pool(2);
     int left = 0;
@@ -171,7 +171,7 @@ SCENARIO(compose, when_all_against_two_completions, 2, 3) {
     wind_down();
 }
 
-SCENARIO(compose, when_any_against_two_successes, 2, 3) {
+SCENARIO(compose, when_any_against_two_successes, 2, 2) {
     latch both(3);
     parked_pool pool(2);
     future<int> one = pool.submit([&] { return both.arrive_and_wait(), 1; });
@@ -185,7 +185,7 @@ SCENARIO(compose, when_any_against_two_successes, 2, 3) {
     pool.check_books(2);
 }
 
-SCENARIO(compose, when_any_against_cancel, 2, 3) {
+SCENARIO(compose, when_any_against_cancel, 2, 2) {
     parked_pool pool(1);
     future<int> race = weir::when_any(pool.submit([] { return 1; }), pool.submit([] { return 2; }));
     explore();

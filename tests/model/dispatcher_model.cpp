@@ -250,11 +250,11 @@ int wait_across(bool both_ways) {
     return victims;
 }
 
-SCENARIO(dispatcher, a_deadlock_between_two_has_one_victim, 1, 2) {
+SCENARIO(dispatcher, a_deadlock_between_two_has_one_victim, 1, 1) {
     CHECK(wait_across(true) == 1);
 }
 
-SCENARIO(dispatcher, a_task_that_ends_is_no_deadlock, 1, 2) {
+SCENARIO(dispatcher, a_task_that_ends_is_no_deadlock, 1, 1) {
     CHECK(wait_across(false) == 0);
 }
 

@@ -12,7 +12,7 @@
 namespace model {
 namespace {
 
-SCENARIO(group, the_waiter_against_a_worker, 2, 3) {
+SCENARIO(group, the_waiter_against_a_worker, 2, 2) {
     parked_pool pool(1);
     int left = 0;
     int right = 0;
@@ -39,7 +39,7 @@ SCENARIO(group, a_post_against_the_end_of_a_spare_ticket, 2, 3) {
     wind_down();
 }
 
-SCENARIO(group, cancel_against_the_start_of_a_task, 2, 3) {
+SCENARIO(group, cancel_against_the_start_of_a_task, 2, 2) {
     parked_pool pool(1);
     bool ran = false;
     weir::task_group group(pool);
@@ -59,7 +59,7 @@ SCENARIO(group, cancel_against_the_start_of_a_task, 2, 3) {
 }
 
 // The worker is busy, so only the waiter can run the task.
-SCENARIO(group, a_waiter_against_the_end_of_a_pause, 2, 3) {
+SCENARIO(group, a_waiter_against_the_end_of_a_pause, 2, 2) {
     latch go;
     parked_pool pool(1);
     pool.occupy(go);

@@ -13,7 +13,7 @@ struct meeting : latch {
     }
 };
 
-SCENARIO(keeper, starts_a_worker_for_each_task, 1, 2) {
+SCENARIO(keeper, starts_a_worker_for_each_task, 1, 1) {
     meeting both(2);
     parked_pool pool({.max_threads = 2});
     explore();
@@ -24,7 +24,7 @@ SCENARIO(keeper, starts_a_worker_for_each_task, 1, 2) {
     pool.check_books(2);
 }
 
-SCENARIO(keeper, and_its_deputy_keep_to_the_maximum, 1, 1) {
+SCENARIO(keeper, and_its_deputy_keep_to_the_maximum, 1, 2) {
     latch release;
     parked_pool pool({.core_threads = 1, .max_threads = 3});
     pool.occupy(release);

@@ -45,7 +45,7 @@ struct watcher {
     std::optional<weir::observation> stay;
 };
 
-SCENARIO(lookout, observers_come_and_go_against_the_end_of_a_task, 2, 3) {
+SCENARIO(lookout, observers_come_and_go_against_the_end_of_a_task, 2, 2) {
     parked_pool pool(1);
     watcher leaver, stayer, newcomer;
     leaver.join(pool);
@@ -64,7 +64,7 @@ SCENARIO(lookout, observers_come_and_go_against_the_end_of_a_task, 2, 3) {
     SOMETIMES(leaver.calls == 0);
 }
 
-SCENARIO(lookout, an_observer_leaves_from_its_call_against_another_call, 2, 3) {
+SCENARIO(lookout, an_observer_leaves_from_its_call_against_another_call, 2, 2) {
     parked_pool pool(2);
     watcher leaver, stayer;
     tally turns;

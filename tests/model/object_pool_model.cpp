@@ -139,7 +139,7 @@ SCENARIO(object_pool, close_against_a_return_without_the_lock, 3, 4) {
     CHECK(books.alive == 2);
 }
 
-SCENARIO(object_pool, two_pools_share_a_threads_seats, 2, 2) {
+SCENARIO(object_pool, two_pools_share_a_threads_seats, 2, 3) {
     census books;
     census other_books;
     auto pool = std::make_unique<things>(books, weir::object_pool_options<thing>{.max_size = 2});

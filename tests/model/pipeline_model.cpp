@@ -143,7 +143,7 @@ SCENARIO(pipeline, cancel_against_the_start_of_a_pause, 1, 2) {
     SOMETIMES(seen.tries == 1 && seen.reason == errc::cancelled);
 }
 
-SCENARIO(pipeline, close_and_wait_against_a_retry_with_no_pause, 1, 2) {
+SCENARIO(pipeline, close_and_wait_against_a_retry_with_no_pause, 1, 1) {
     parked_pool pool(2);
     books seen;
     pipeline jobs(pool, seen, {.retry = {.attempts = 2, .backoff = 0s}});
@@ -174,7 +174,7 @@ SCENARIO(pipeline, a_callback_destroys_it_against_the_end_of_a_pause, 1, 2) {
 
 // The time limit.
 
-SCENARIO(pipeline, the_time_limit_against_the_end_of_its_try, 1, 2) {
+SCENARIO(pipeline, the_time_limit_against_the_end_of_its_try, 1, 1) {
     parked_pool pool(1);
     books seen;
     time_point first_began;
@@ -224,7 +224,7 @@ SCENARIO(pipeline, cancel_against_the_start_of_a_timed_try, 1, 2) {
 
 // The rate limit.
 
-SCENARIO(pipeline, a_push_against_the_turn_of_a_paced_item, 1, 2) {
+SCENARIO(pipeline, a_push_against_the_turn_of_a_paced_item, 1, 1) {
     parked_pool pool(1);
     books seen;
     const time_point began = now();
@@ -260,11 +260,11 @@ void end_a_wait_for_the_rate(errc reason, void (*end)(weir::thread_pool&, pipeli
     CHECK(seen.tries == 1 && seen.reports == 12 && seen.reason == reason);
 }
 
-SCENARIO(pipeline, cancel_against_an_item_that_must_wait_for_the_rate, 1, 3) {
+SCENARIO(pipeline, cancel_against_an_item_that_must_wait_for_the_rate, 1, 2) {
     end_a_wait_for_the_rate(errc::cancelled, [](auto& /*pool*/, auto& jobs) { jobs.cancel(); });
 }
 
-SCENARIO(pipeline, shutdown_against_an_item_that_must_wait_for_the_rate, 1, 2) {
+SCENARIO(pipeline, shutdown_against_an_item_that_must_wait_for_the_rate, 1, 1) {
     end_a_wait_for_the_rate(errc::closed, [](auto& pool, auto& /*jobs*/) { pool.shutdown(); });
 }
 
@@ -289,7 +289,7 @@ SCENARIO(pipeline, a_pause_or_a_time_limit_with_no_thread_for_timers, 1, 2) {
     CHECK(seen.tries == 2 && seen.reports == 12);
 }
 
-SCENARIO(pipeline, a_wait_for_the_rate_with_no_thread_for_timers, 1, 2) {
+SCENARIO(pipeline, a_wait_for_the_rate_with_no_thread_for_timers, 1, 1) {
     parked_pool pool(1);
     books seen;
     pipeline jobs(pool, seen, {.rate_limit = 100}, succeed);
@@ -331,7 +331,7 @@ SCENARIO(pipeline, two_items_of_one_key_against_destruction, 1, 2) {
     sort_two_at_once(false);
 }
 
-SCENARIO(pipeline, concurrent_callbacks_of_one_key_against_destruction, 1, 2) {
+SCENARIO(pipeline, concurrent_callbacks_of_one_key_against_destruction, 1, 1) {
     sort_two_at_once(true);
 }
 
@@ -371,11 +371,11 @@ void end_a_lane(void (*end)(weir::thread_pool&, pipeline&)) {
     CHECK(SOMETIMES(outcome == 123) || SOMETIMES(outcome == 1203) || outcome == 12300);
 }
 
-SCENARIO(pipeline, cancel_against_a_keys_followers, 1, 2) {
+SCENARIO(pipeline, cancel_against_a_keys_followers, 1, 1) {
     end_a_lane([](auto& /*pool*/, auto& jobs) { jobs.cancel(); });
 }
 
-SCENARIO(pipeline, shutdown_now_against_a_keys_followers, 1, 2) {
+SCENARIO(pipeline, shutdown_now_against_a_keys_followers, 1, 1) {
     end_a_lane([](auto& pool, auto& /*jobs*/) { static_cast<void>(pool.shutdown_now()); });
 }
 

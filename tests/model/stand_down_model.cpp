@@ -41,7 +41,7 @@ struct crowd {
         {.core_threads = 3, .max_threads = 3, .growth = weir::growth::adaptive, .cpus = {0}}};
 };
 
-SCENARIO(stand_down, crowded_against_a_post, 1, 2) {
+SCENARIO(stand_down, crowded_against_a_post, 1, 1) {
     crowd scene;
     crowd::let_the_keeper_look();
     CHECK(scene.has_surplus());

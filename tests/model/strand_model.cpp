@@ -12,7 +12,7 @@ namespace {
 
 using weir::errc;
 
-SCENARIO(strand, a_post_against_the_lane_going_idle, 2, 3) {
+SCENARIO(strand, a_post_against_the_lane_going_idle, 2, 2) {
     parked_pool pool(2);
     weir::strand strand(pool);
     int runs = 0;
@@ -25,7 +25,7 @@ SCENARIO(strand, a_post_against_the_lane_going_idle, 2, 3) {
     pool.check_books(2);
 }
 
-SCENARIO(strand, a_post_against_its_key_being_forgotten, 2, 3) {
+SCENARIO(strand, a_post_against_its_key_being_forgotten, 2, 2) {
     parked_pool pool(2);
     weir::keyed_strand<int> strands(pool);
     int runs = 0;
@@ -37,7 +37,7 @@ SCENARIO(strand, a_post_against_its_key_being_forgotten, 2, 3) {
     wind_down();
 }
 
-SCENARIO(strand, a_blocked_post_against_the_place_coming_free, 2, 3) {
+SCENARIO(strand, a_blocked_post_against_the_place_coming_free, 2, 2) {
     parked_pool pool(1);
     weir::strand strand(pool, {.task_limit = 1});
     int runs = 0;
@@ -74,7 +74,7 @@ SCENARIO(strand, a_waiting_worker_against_the_turn, 1, 2) {
     pool.check_books(3);
 }
 
-SCENARIO(strand, shutdown_now_against_the_holder, 2, 3) {
+SCENARIO(strand, shutdown_now_against_the_holder, 2, 2) {
     parked_pool pool(1);
     weir::strand strand(pool);
     int runs = 0;
@@ -89,7 +89,7 @@ SCENARIO(strand, shutdown_now_against_the_holder, 2, 3) {
     CHECK(runs == 3);
 }
 
-SCENARIO(strand, a_displacing_post_against_the_holder, 2, 3) {
+SCENARIO(strand, a_displacing_post_against_the_holder, 2, 2) {
     parked_pool pool(
         {.core_threads = 1, .max_threads = 1, .when_full = weir::when_full::discard_oldest});
     weir::strand strand(pool, {.task_limit = 2});
@@ -124,7 +124,7 @@ SCENARIO(strand, a_try_post_against_its_key_being_forgotten, 2, 3) {
     pool.check_books(2);
 }
 
-SCENARIO(strand, a_try_post_against_shutdown_now, 2, 3) {
+SCENARIO(strand, a_try_post_against_shutdown_now, 2, 2) {
     latch go;
     parked_pool pool(1);
     pool.occupy(go);

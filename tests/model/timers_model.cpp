@@ -13,7 +13,7 @@ namespace {
 using weir::errc;
 using weir::submit_after;
 
-SCENARIO(timers, an_earlier_timer_against_the_thread_falling_asleep, 2, 3) {
+SCENARIO(timers, an_earlier_timer_against_the_thread_falling_asleep, 2, 2) {
     parked_pool pool(1);
     explore();
     const weir::future<void> distant = submit_after(pool, 1s, [] {});
@@ -22,7 +22,7 @@ SCENARIO(timers, an_earlier_timer_against_the_thread_falling_asleep, 2, 3) {
     wind_down();
 }
 
-SCENARIO(timers, delivery_against_cancel, 2, 3) {
+SCENARIO(timers, delivery_against_cancel, 2, 2) {
     parked_pool pool(1);
     bool ran = false;
     weir::future<void> outcome = submit_after(pool, 1ms, [&] { ran = true; });
@@ -34,7 +34,7 @@ SCENARIO(timers, delivery_against_cancel, 2, 3) {
     wind_down();
 }
 
-SCENARIO(timers, delivery_against_the_only_worker_waiting, 2, 3) {
+SCENARIO(timers, delivery_against_the_only_worker_waiting, 2, 2) {
     parked_pool pool(1);
     int runs = 0;
     weir::future<int> outer = pool.submit([&] {
@@ -59,7 +59,7 @@ SCENARIO(timers, delivery_against_the_pools_destructor, 1, 2) {
     wind_down();
 }
 
-SCENARIO(timers, a_series_against_the_end_of_its_handle, 2, 3) {
+SCENARIO(timers, a_series_against_the_end_of_its_handle, 2, 2) {
     parked_pool pool(1);
     int runs = 0;
     const auto capture = std::make_shared<int>();

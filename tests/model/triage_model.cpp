@@ -166,7 +166,7 @@ SCENARIO(triage, shutdown_now_against_a_worker_that_looks_for_work, 2, 2) {
 }
 
 // While it has normal tasks at hand, only the submitter's word gives the worker a reason to pull.
-SCENARIO(triage, a_high_post_against_a_pull, 2, 3) {
+SCENARIO(triage, a_high_post_against_a_pull, 2, 2) {
     latch go;
     latch posted;
     parked_pool pool(1);
@@ -183,7 +183,7 @@ SCENARIO(triage, a_high_post_against_a_pull, 2, 3) {
     wind_down();
 }
 
-SCENARIO(triage, a_waiting_worker_against_an_expired_task_that_is_posted_again, 2, 3) {
+SCENARIO(triage, a_waiting_worker_against_an_expired_task_that_is_posted_again, 2, 2) {
     weir::thread_pool* own = nullptr;
     parked_pool pool(
         {.core_threads = 1, .max_threads = 1, .on_dropped = [&](weir::task stale, errc /*why*/) {

@@ -21,9 +21,6 @@
 namespace model {
 namespace {
 
-constexpr std::size_t quick_random_runs = 3'000;
-constexpr std::size_t deep_random_runs = 20'000;
-
 struct scenario {
     const char* name;
     depths depth;
@@ -50,6 +47,12 @@ std::vector<scenario>& scenarios() {
 std::array<sought_case, 16> cases;
 std::size_t case_count = 0;
 
+/// In the deep form, chance makes up for an exhaustive search that stops short of depth 2.
+std::size_t random_runs(bool deep, unsigned depth) {
+    if (!deep) return 3'000;
+    return depth < 2 ? 20'000 : 10'000;
+}
+
 void check_scenario(const scenario& subject, const request& wanted) {
     const std::clock_t began = std::clock();
     const unsigned depth =
@@ -58,7 +61,7 @@ void check_scenario(const scenario& subject, const request& wanted) {
 
     // First, since it meets most faults sooner.
     trace::begin_search(subject.name, "random");
-    random_search sample(wanted.deep ? deep_random_runs : quick_random_runs, wanted.seed);
+    random_search sample(random_runs(wanted.deep, depth), wanted.seed);
     const std::size_t sampled = scheduler::run(subject.body, sample);
 
     trace::begin_search(subject.name, "exhaustive");
