@@ -1,6 +1,8 @@
 #include <weir/detail/future_state.hpp>
 
+#include <chrono>
 #include <future>
+#include <utility>
 
 #include <weir/detail/spin.hpp>
 
@@ -10,9 +12,19 @@
 namespace weir::detail {
 namespace {
 
-struct spin_state {
+using namespace std::chrono_literals;
+
+/// What a thread has learnt from its last waits.
+struct habits {
     spinner before_sleeping;
+
+    /// A sleep that is over at once was ended from the same CPU. Each wake-up would take that from
+    /// the worker after a single task, so the next wait yields instead, while that stays brief.
+    bool shares_cpu = false;
 };
+
+constexpr auto briefest_sleep = 10us;
+constexpr auto longest_yield = 500us;
 
 }  // namespace
 
@@ -40,7 +52,15 @@ bool future_state::wait(time_point deadline) {
     // Each look takes the state's cache line from the worker, which writes it three times.
     constexpr unsigned pause = 4;
     const auto done = [this] { return is_ready(); };
-    if (platform::per_thread<spin_state>().before_sleeping.spin(done, pause, deadline)) return true;
+    auto& own = platform::per_thread<habits>();
+    if (own.before_sleeping.spin(done, pause, deadline)) return true;
+
+    const time_point since = platform::now();
+    if (std::exchange(own.shares_cpu, false) && deadline == never) {
+        platform::yield();
+        own.shares_cpu = is_ready() && platform::now() - since < longest_yield;
+        if (own.shares_cpu) return true;
+    }
     for (;;) {
         const std::uint32_t word = word_.fetch_or(sleeping) | sleeping;
         if ((word & (sealed | ready)) != 0) break;
@@ -49,6 +69,7 @@ bool future_state::wait(time_point deadline) {
         platform::wait(word_, word, deadline);
     }
     await_ready();
+    own.shares_cpu = platform::now() - since < briefest_sleep;
     return true;
 }
 

@@ -130,7 +130,8 @@ void crew::look(guard& lock) noexcept {
         if (keeper_state_ == keeper_state::away) return;
     }
 
-    if (note_stream(taken, elapsed) && !is_saturated()) {
+    // With every worker asleep, the next task should not have to wait for a look.
+    if (note_stream(taken, elapsed) && !is_saturated() && alive_ > idle_.size()) {
         if (queue_.has(slot_queue::alert)) queue_.lower(slot_queue::alert);
         return;
     }

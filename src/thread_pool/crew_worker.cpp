@@ -148,6 +148,7 @@ bool crew::idle(guard& lock, shift_end why) noexcept {
 
         self.sleep(lock, retire_at);
         if (!self.listed()) {
+            note_stream(1, platform::now() - idle_since);
             pass_on_wake_up(lock);
             seeking_.fetch_sub(1);
             return true;
