@@ -15,6 +15,7 @@
 #include <weir/detail/wait_list.hpp>
 #include <weir/error.hpp>
 
+#include "object_pool/bookmarked_chain.hpp"
 #include "object_pool/group.hpp"
 #include "object_pool/request.hpp"
 #include "object_pool/seating.hpp"
@@ -224,7 +225,7 @@ private:
     void do_chore(section& lock) noexcept;
     void refill(section& lock) noexcept;
     void check_one(section& lock) noexcept;
-    [[nodiscard]] leak find_leak() const noexcept;
+    leak find_leak() noexcept;
     void report_one_leak(section& lock) noexcept;
     [[nodiscard]] bool on_own_thread() const noexcept;
 
@@ -325,7 +326,7 @@ private:
     std::uint64_t epoch_ = 0;
     std::uint64_t created_ = 0;
     std::uint64_t destroyed_ = 0;
-    chain<slot, &slot::on_roster> roster_;  ///< Every object that is not leaving.
+    bookmarked_chain<slot, &slot::on_roster> roster_;  ///< Every object that is not leaving.
     std::size_t naming_seats_ = 0;
     seating seating_;
 

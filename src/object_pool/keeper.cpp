@@ -108,6 +108,8 @@ void core::sweep() noexcept {
             checks_due_ = true;
         }
     }
+    shelf_.begin_checks();
+    roster_.rewind();
     if (watches_leases() && find_leak().object != nullptr) leaks_due_ = true;
 }
 
@@ -240,8 +242,7 @@ void core::refill(section& lock) noexcept {
 
 /// One at a time, so that the others can be lent meanwhile.
 void core::check_one(section& lock) noexcept {
-    slot* due = shelf_.newest_first().back();
-    while (due != nullptr && due->check_due > swept_at_) due = due->on_shelf.previous;
+    slot* const due = shelf_.next_to_check(swept_at_);
     checks_due_ = due != nullptr;
     if (due == nullptr) return;
 
@@ -265,16 +266,15 @@ void core::check_one(section& lock) noexcept {
 }
 
 /// A lease that was too old at the last sweep and has not been reported, if there is one.
-core::leak core::find_leak() const noexcept {
-    for (slot* const each : roster_) {
-        const std::int64_t since = each->lent_at.load();
-        if (since == 0 || since == each->leak_reported) continue;
-        if (later(time_point(std::chrono::nanoseconds(since)), options_.leak_threshold) <=
-            swept_at_) {
-            return {each, since};
-        }
-    }
-    return {};
+core::leak core::find_leak() noexcept {
+    std::int64_t since = 0;
+    slot* const leaked = roster_.find_next([&](const slot& each) {
+        since = each.lent_at.load();
+        if (since == 0 || since == each.leak_reported) return false;
+        const time_point lent_at{std::chrono::nanoseconds(since)};
+        return later(lent_at, options_.leak_threshold) <= swept_at_;
+    });
+    return {leaked, since};
 }
 
 void core::report_one_leak(section& lock) noexcept {

@@ -3,10 +3,10 @@
 #include <cstddef>
 #include <utility>
 
-#include <weir/detail/chain.hpp>
 #include <weir/detail/platform.hpp>
 #include <weir/detail/seat.hpp>
 
+#include "object_pool/bookmarked_chain.hpp"
 #include "object_pool/group.hpp"
 #include "object_pool/inbox.hpp"
 
@@ -67,6 +67,13 @@ public:
         if (keyed_) idle.kin->idle.push_back(idle);
     }
 
+    void begin_checks() noexcept { all_.rewind(); }
+
+    /// Null ends the round.
+    slot* next_to_check(time_point due_by) noexcept {
+        return all_.find_next([&](const slot& idle) { return idle.check_due <= due_by; });
+    }
+
     /// The group's next object to lend, or null.
     slot* pop(const group& kin) noexcept {
         if (!has(kin)) return nullptr;
@@ -88,7 +95,7 @@ private:
         return order_ == reuse::newest_first ? *idle.front() : *idle.back();
     }
 
-    chain<slot, &slot::on_shelf> all_;
+    bookmarked_chain<slot, &slot::on_shelf> all_;
     const bool keyed_;
     const reuse order_;
     bool shut_ = false;

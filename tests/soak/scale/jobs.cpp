@@ -6,6 +6,7 @@
 #include <functional>
 #include <latch>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <weir/weir.hpp>
@@ -111,6 +112,29 @@ bool objects(std::size_t size) {
     return pool.stats().created == size && pool.stats().destroyed == size - 1;
 }
 
+/// Each is reported as a leak, and then checked while it idles.
+bool maintained_objects(std::size_t size) {
+    std::latch reported(static_cast<std::ptrdiff_t>(size));
+    std::latch checked(static_cast<std::ptrdiff_t>(size));
+    const auto check = [&](bool& was_checked) {
+        if (!std::exchange(was_checked, true)) checked.count_down();
+        return true;
+    };
+    weir::object_pool<bool> pool([] { return false; }, {.max_size = size,
+                                                        .validate = check,
+                                                        .keep_alive_interval = 1s,
+                                                        .leak_threshold = 1s,
+                                                        .on_leak = [&](const weir::leak_report&) {
+                                                            reported.count_down();
+                                                        }});
+    std::vector<weir::lease<bool>> all(size);
+    for (weir::lease<bool>& each : all) each = pool.acquire();
+    reported.wait();
+    all.clear();
+    checked.wait();
+    return pool.stats().created == size;
+}
+
 }  // namespace
 
 std::span<const job> jobs() {
@@ -122,6 +146,7 @@ std::span<const job> jobs() {
         job{"waiting pushers", 10'000, waiting_pushers},
         job{"waiting poppers", 10'000, waiting_poppers},
         job{"objects", 100'000, objects},
+        job{"maintained objects", 100'000, maintained_objects},
     };
     return all;
 }
