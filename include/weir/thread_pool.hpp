@@ -172,7 +172,9 @@ public:
     future<void> submit(detail::not_a_task);
     future<void> submit(const task_options&, detail::not_a_task);
     status try_post(detail::not_a_task);
+    status try_post(const task_options&, detail::not_a_task);
     status try_post_for(duration, detail::not_a_task);
+    status try_post_for(const task_options&, duration, detail::not_a_task);
 
 private:
     friend detail::pool_core;
