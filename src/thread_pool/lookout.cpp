@@ -26,14 +26,12 @@ lookout::run::run(lookout& owner, const task_entry& entry, time_point began) noe
               .started = began,
               .queue_time = began - entry.accepted} {
     const std::lock_guard lock(owner_.mutex_);
-    older_ = std::exchange(owner_.newest_, this);
-    if (older_ != nullptr) older_->newer_ = this;
+    owner_.running_.push_back(*this);
 }
 
 void lookout::run::finish(time_point began, duration run_time, bool failed) noexcept {
     std::unique_lock lock(owner_.mutex_);
-    (newer_ != nullptr ? newer_->older_ : owner_.newest_) = older_;
-    if (older_ != nullptr) older_->newer_ = newer_;
+    owner_.running_.erase(*this);
     record_.started = began;
     record_.run_time = run_time;
     record_.failed = failed;
@@ -70,9 +68,7 @@ void lookout::remove(std::uint64_t ticket) noexcept {
 std::vector<task_record> lookout::running() {
     std::vector<task_record> all;
     std::unique_lock lock(mutex_);
-    for (const run* each = newest_; each != nullptr; each = each->older_) {
-        all.push_back(each->record_);
-    }
+    for (const run* const each : running_) all.push_back(each->record_);
     lock.unlock();
 
     const time_point now = platform::now();

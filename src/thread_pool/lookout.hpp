@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include <weir/detail/chain.hpp>
 #include <weir/detail/platform.hpp>
 #include <weir/observer.hpp>
 
@@ -37,8 +38,7 @@ public:
 
         lookout& owner_;
         task_record record_;
-        run* older_ = nullptr;
-        run* newer_ = nullptr;
+        links<run> listing_;
     };
 
     explicit lookout(bool always_tracks) noexcept : trackers_(always_tracks ? 1 : 0) {}
@@ -63,7 +63,7 @@ private:
     platform::atomic<std::size_t> trackers_;
 
     alignas(apart) platform::mutex mutex_;
-    run* newest_ = nullptr;
+    chain<run, &run::listing_> running_;
     std::vector<member> members_;
     std::uint64_t tickets_ = 0;
 };
