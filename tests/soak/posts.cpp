@@ -49,6 +49,7 @@ private:
                 pool_.post([this, job] { pool_.post(job); });
                 return true;
             case 3:
+                // NOLINTNEXTLINE(bugprone-exception-escape): its move is meant to throw
                 pool_.post([job, capture = fragile()] { job(); });
                 return true;
             case 4: {
