@@ -62,7 +62,7 @@ public:
     /// What the workers do.
     class employer : public thread_role::worker {
     public:
-        static constexpr std::size_t longest_run = 1024;
+        static constexpr std::size_t longest_run = platform::longest_run;
 
         /// Runs queued tasks until `take_known` fails or `has_surplus`, `longest_run` at most.
         /// Returns how many.

@@ -82,5 +82,76 @@ SCENARIO(stand_down, crowded_against_shutdown, 1, 2) {
     scene.pool.check_books(4);
 }
 
+/// Two workers, of which the second has taken more tasks in no time and is now stuck. The first
+/// compares their pace once `go` opens, with one task queued. The keeper is just about to look.
+struct race {
+    race() {
+        pool.resize({});
+        sleep_for(40us - 1ns);
+        hold(first_starts);
+        hold(second_starts);
+        post_nothings(weir::detail::platform::longest_run - 1);
+        second_starts.count_down();
+        hold(stuck);
+        post_nothings(weir::detail::platform::longest_run - 2);
+        first_starts.count_down();
+        hold(go);
+        pool.post([this] { last.count_down(); });
+    }
+
+    /// Unlike `occupy`, it lets no time pass.
+    void hold(const latch& until) {
+        latch started;
+        pool.post([&started, &until] { started.count_down(), until.wait(); });
+        started.wait();
+    }
+
+    void post_nothings(std::size_t count) {
+        for (; count != 0; --count) pool.post([] {});
+    }
+
+    /// Whether the last task had to wait for the keeper.
+    bool finish(int further_tasks = 0) {
+        last.wait();
+        wind_down();
+        const bool waited = idle_time() != 0s;
+        stuck.count_down();
+        pool.check_books(2 * int{weir::detail::platform::longest_run} + 2 + further_tasks);
+        return waited;
+    }
+
+    latch first_starts, second_starts, stuck, go, last;
+    parked_pool pool{2};
+};
+
+SCENARIO(stand_down, outpaced_against_the_keeper_falling_asleep, 1, 2) {
+    race scene;
+    sleep_until_a_time_out();
+    explore();
+    scene.go.count_down();
+    SOMETIMES(scene.finish());
+}
+
+SCENARIO(stand_down, outpaced_against_a_post, 1, 1) {
+    race scene;
+    sleep_for(2ns);
+    explore();
+    scene.go.count_down();
+    yield();
+    scene.pool.submit([] {}).get();
+    SOMETIMES(scene.finish(1));
+}
+
+SCENARIO(stand_down, outpaced_against_shutdown, 1, 1) {
+    race scene;
+    sleep_for(2ns);
+    explore();
+    scene.go.count_down();
+    yield();
+    scene.pool.shutdown();
+    scene.finish();
+    CHECK(scene.pool.await_termination(weir::forever));
+}
+
 }  // namespace
 }  // namespace model

@@ -44,6 +44,9 @@ namespace weir::detail::platform {
 /// The most slots in one segment of a queue.
 inline constexpr std::size_t segment_slots = 256;
 
+/// The most tasks that a worker runs before it compares its pace with that of the others.
+inline constexpr std::size_t longest_run = 1024;
+
 /// How long a thread may poll before it sleeps: about the cost of sleeping and being woken.
 inline constexpr std::chrono::nanoseconds spin_time = std::chrono::microseconds(50);
 

@@ -15,6 +15,7 @@
 namespace weir::detail::platform {
 
 inline constexpr std::size_t segment_slots = 2;
+inline constexpr std::size_t longest_run = 3;
 inline constexpr std::chrono::nanoseconds spin_time{0};  // one look
 inline constexpr std::size_t seats_per_pool = 2;
 inline constexpr std::size_t seat_offsets = 1;
