@@ -36,7 +36,7 @@ SCENARIO(admission, a_place_is_free_before_its_future_is_ready, 2, 3) {
     wind_down();
 }
 
-SCENARIO(admission, each_waiting_submitter_gets_a_place, 1, 1) {
+SCENARIO(admission, each_waiting_submitter_gets_a_place, 1, 2) {
     latch go;
     parked_pool pool(one_worker(0));
     pool.occupy(go);
