@@ -27,9 +27,10 @@ namespace weir::detail {
 ///     starting -> busy       its thread arrives
 ///     busy     -> seeking    the queue is dry and no other worker seeks, so it polls for a moment
 ///     busy     -> idle       the queue is dry; it sleeps, and the newest sleeper is woken first
-///     busy     -> idle       it *stands down* while the keeper watches: others outpace it, or too
-///                            many compute under `growth::adaptive`
-///     idle     -> seeking    a submitter, the keeper or a worker that has just been woken wakes it
+///     busy     -> idle       it *stands down* while the keeper watches: others outpace it, it
+///     shares
+///                            a submitter's CPU, or too many compute under `growth::adaptive`
+///     idle     -> seeking    a submitter, the keeper or another worker wakes it
 ///     seeking  -> busy       always before it takes a task
 ///     idle     -> leaving    after keep_alive, above core
 ///     busy     -> leaving    above max, or the queue is closed and dry
@@ -176,6 +177,7 @@ private:
     shift_end work_shift(spinner& polling) noexcept;
     bool seek(const slot_queue::cursor& consumer, spinner& polling, std::size_t last_run) noexcept;
     void give_way() noexcept;
+    void ask_for_relief() noexcept;
     bool rest(census::member& listing, shift_end why) noexcept;
     bool idle(guard& lock, shift_end why) noexcept;
     void pass_on_wake_up(guard& lock) noexcept;
@@ -246,6 +248,7 @@ private:
     census census_;
     std::size_t standing_down_ = 0;  // busy workers that are yet to
     unsigned crowded_looks_ = 0;     // in a row
+    time_point relief_at_;           // at the earliest
 
     std::uint64_t attended_ = 0;
     time_point attended_since_;

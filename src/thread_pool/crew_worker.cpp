@@ -109,7 +109,20 @@ void crew::give_way() noexcept {
     if (!is_streaming_.load() || idle_waiters_.load() != 0) return;
     const time_point since = platform::now();
     platform::yield();
-    note_stream(queue_.runnable(), platform::now() - since);  // or the CPU went to a stranger
+    const bool streams = note_stream(queue_.runnable(), platform::now() - since);
+    if (streams && platform::is_multiprocessor()) ask_for_relief();
+}
+
+/// Another worker may wake up on an idle CPU, long before the kernel would move this one there.
+void crew::ask_for_relief() noexcept {
+    constexpr std::chrono::milliseconds pause_between_tries{1};
+    guard lock(mutex_);
+    if (idle_.empty() || !has_passed(relief_at_)) return;
+    relief_at_ = deadline_after(pause_between_tries);
+    wake_worker(lock);
+    hand_over(lock);
+    ++standing_down_;
+    note_surplus();
 }
 
 /// Busy to idle, and on to busy (true) or leaving (false).
