@@ -8,6 +8,7 @@
 
 #include "parts/pool_identity.hpp"
 #include "parts/task_entry.hpp"
+#include "parts/yield.hpp"
 
 namespace weir::detail {
 namespace {
@@ -55,21 +56,20 @@ bool future_state::wait(time_point deadline) {
     auto& own = platform::per_thread<habits>();
     if (own.before_sleeping.spin(done, pause, deadline)) return true;
 
-    const time_point since = platform::now();
-    if (std::exchange(own.shares_cpu, false) && deadline == never) {
-        platform::yield();
-        own.shares_cpu = is_ready() && platform::now() - since < longest_yield;
-        if (own.shares_cpu) return true;
-    }
+    const auto paid = [this](auto away) { return is_ready() && away < longest_yield; };
+    own.shares_cpu = own.shares_cpu && deadline == never && try_yield(paid);
+    if (own.shares_cpu) return true;
+
     for (;;) {
         const std::uint32_t word = word_.fetch_or(sleeping) | sleeping;
         if ((word & (sealed | ready)) != 0) break;
         if (has_passed(deadline)) return false;
         if (deadline == never && run_if_unstarted()) return true;  // after an `unstart`
+        const time_point since = platform::now();
         platform::wait(word_, word, deadline);
+        own.shares_cpu = platform::now() - since < briefest_sleep;
     }
     await_ready();
-    own.shares_cpu = platform::now() - since < briefest_sleep;
     return true;
 }
 

@@ -27,8 +27,7 @@ namespace weir::detail {
 ///     starting -> busy       its thread arrives
 ///     busy     -> seeking    the queue is dry and no other worker seeks, so it polls for a moment
 ///     busy     -> idle       the queue is dry; it sleeps, and the newest sleeper is woken first
-///     busy     -> idle       it *stands down* while the keeper watches: others outpace it, it
-///     shares
+///     busy     -> idle       it *stands down* while the keeper watches: others outpace it, it has
 ///                            a submitter's CPU, or too many compute under `growth::adaptive`
 ///     idle     -> seeking    a submitter, the keeper or another worker wakes it
 ///     seeking  -> busy       always before it takes a task

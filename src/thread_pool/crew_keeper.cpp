@@ -131,7 +131,7 @@ void crew::look(guard& lock) noexcept {
     }
 
     // With every worker asleep, the next task should not have to wait for a look.
-    if (note_stream(taken, elapsed) && !is_saturated() && alive_ > idle_.size()) {
+    if (alive_ > idle_.size() && note_stream(taken, elapsed) && !is_saturated()) {
         if (queue_.has(slot_queue::alert)) queue_.lower(slot_queue::alert);
         return;
     }

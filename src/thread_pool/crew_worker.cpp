@@ -4,6 +4,7 @@
 
 #include <weir/detail/recycler.hpp>
 
+#include "parts/yield.hpp"
 #include "thread_pool/crew.hpp"
 
 namespace weir::detail {
@@ -107,10 +108,9 @@ bool crew::seek(const slot_queue::cursor& consumer, spinner& polling,
 /// post would wake it, and lose the CPU to it for the sake of one task.
 void crew::give_way() noexcept {
     if (!is_streaming_.load() || idle_waiters_.load() != 0) return;
-    const time_point since = platform::now();
-    platform::yield();
-    const bool streams = note_stream(queue_.runnable(), platform::now() - since);
-    if (streams && platform::is_multiprocessor()) ask_for_relief();
+    const bool paid = try_yield([&](auto away) { return note_stream(queue_.runnable(), away); });
+    // A single task may have come from another CPU, by chance.
+    if (paid && cpus_ > 1 && queue_.runnable() > 1) ask_for_relief();
 }
 
 /// Another worker may wake up on an idle CPU, long before the kernel would move this one there.
@@ -161,7 +161,7 @@ bool crew::idle(guard& lock, shift_end why) noexcept {
 
         self.sleep(lock, retire_at);
         if (!self.listed()) {
-            note_stream(1, platform::now() - idle_since);
+            if (is_stream(1, platform::now() - idle_since, task_time())) is_streaming_.store(true);
             pass_on_wake_up(lock);
             seeking_.fetch_sub(1);
             return true;
