@@ -96,6 +96,7 @@ time_point core::sweep_if_due(time_point due, time_point now) noexcept {
 void core::sweep() noexcept {
     gather();
     const time_point now = swept_at_ = platform::now();
+    if (!checks_due_) shelf_.begin_checks(now);  // a round always ends, so no object starves
     std::size_t spared = checking_;
     for (slot* const idle : shelf_.newest_first()) {
         idle->idle_expiry = std::min(idle->idle_expiry, later(now, options_.idle_timeout));
@@ -108,7 +109,6 @@ void core::sweep() noexcept {
             checks_due_ = true;
         }
     }
-    shelf_.begin_checks();
     roster_.rewind();
     if (watches_leases() && find_leak().object != nullptr) leaks_due_ = true;
 }
@@ -242,7 +242,7 @@ void core::refill(section& lock) noexcept {
 
 /// One at a time, so that the others can be lent meanwhile.
 void core::check_one(section& lock) noexcept {
-    slot* const due = shelf_.next_to_check(swept_at_);
+    slot* const due = shelf_.next_to_check();
     checks_due_ = due != nullptr;
     if (due == nullptr) return;
 

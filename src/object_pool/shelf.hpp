@@ -67,11 +67,14 @@ public:
         if (keyed_) idle.kin->idle.push_back(idle);
     }
 
-    void begin_checks() noexcept { all_.rewind(); }
+    void begin_checks(time_point due_by) noexcept {
+        all_.rewind();
+        checks_due_by_ = due_by;
+    }
 
     /// Null ends the round.
-    slot* next_to_check(time_point due_by) noexcept {
-        return all_.find_next([&](const slot& idle) { return idle.check_due <= due_by; });
+    slot* next_to_check() noexcept {
+        return all_.find_next([&](const slot& idle) { return idle.check_due <= checks_due_by_; });
     }
 
     /// The group's next object to lend, or null.
@@ -96,6 +99,7 @@ private:
     }
 
     bookmarked_chain<slot, &slot::on_shelf> all_;
+    time_point checks_due_by_;
     const bool keyed_;
     const reuse order_;
     bool shut_ = false;
