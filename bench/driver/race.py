@@ -44,7 +44,7 @@ class Runner:
     def __init__(self, program, request, machine, ms, stack):
         def prepare():
             os.setpgrp()  # so that the kernel ends a stopped process whose driver has died
-            if machine == "one CPU":
+            if "one CPU" in machine:
                 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
         self.request = f"{request} {program.contestant.settings}"
@@ -147,7 +147,7 @@ def race(programs, request, machine, repeat, ms):
         return None
 
     with ExitStack() as stack:
-        if machine == "busy":
+        if "busy" in machine:
             occupy_every_cpu(stack)
         for program in programs:
             runner = (

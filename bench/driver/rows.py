@@ -13,7 +13,7 @@ class Row:
     jvm_target: float | None = None  # the same for the best JVM peer
     figure: str = "ns"  # of those in the answer
     unit: str = "ns"
-    machine: str = ""  # or "one CPU", or "busy"
+    machine: str = ""  # or "one CPU", or "busy", or both
     sleepers_only: bool = False  # peers that spin through a trickle set no target
     headline: bool = False  # in the chart
 
@@ -130,6 +130,7 @@ WIDE = [
     *grid("borrow_keyed threads={} keys={}", (1, 32), (2, 8), (2, 32)),
     *grid("{}", *ON_EVERY_MACHINE, machine="one CPU"),
     *grid("{}", *ON_EVERY_MACHINE, machine="busy"),
+    *grid("submit threads=2 batch={}", 16, 1, machine="one CPU, busy"),
     Row("compile", "compile a file that posts a lambda", 1, figure="cpu_ns", unit="ms"),
 ]  # fmt: skip
 
