@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <source_location>
 #include <stop_token>
@@ -216,7 +217,7 @@ private:
     void post_with(Claim claim_slot, const task_options* options, location where, F&& callable) {
         if (try_with(claim_slot, std::forward<F>(callable))) return;
         // From here, since each frame that it passes would add half to the cost of a throw.
-        if (rejects()) throw refusal();
+        if (rejects()) std::rethrow_exception(refusal());
         // NOLINTNEXTLINE(bugprone-use-after-move): a refusal leaves it
         overflow(std::forward<F>(callable), options, where);
     }
@@ -238,7 +239,7 @@ private:
     detail::slot try_claim_for(const task_options& options, duration limit, location where);
     static void commit(detail::pool_core& core, detail::slot place, bool filled) noexcept;
     [[nodiscard]] bool rejects() const noexcept;
-    [[nodiscard]] error refusal();
+    [[nodiscard]] std::exception_ptr refusal();
     void overflow(task job, const task_options* options, location where);
     void post_promise(const task_options* options, detail::future_state& state, location where);
 

@@ -116,9 +116,9 @@ bool thread_pool::rejects() const noexcept {
     return core_->rejects();
 }
 
-error thread_pool::refusal() {
+std::exception_ptr thread_pool::refusal() {
     core_->count_rejection(errc::full);
-    return {errc::full, name()};
+    return std::make_exception_ptr(error(errc::full, name()));
 }
 
 void thread_pool::overflow(task job, const task_options* options, location where) {
