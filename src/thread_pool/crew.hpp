@@ -179,7 +179,7 @@ private:
     void ask_for_relief() noexcept;
     bool rest(census::member& listing, shift_end why) noexcept;
     bool idle(guard& lock, shift_end why) noexcept;
-    void pass_on_wake_up(guard& lock) noexcept;
+    void get_up(guard& lock, time_point idle_since) noexcept;
     bool stands_down(guard& lock, shift_end why) noexcept;
     void lie_down(guard& lock, waiter& self) noexcept;
     [[nodiscard]] bool is_needed() const noexcept;

@@ -161,9 +161,7 @@ bool crew::idle(guard& lock, shift_end why) noexcept {
 
         self.sleep(lock, retire_at);
         if (!self.listed()) {
-            if (is_stream(1, platform::now() - idle_since, task_time())) is_streaming_.store(true);
-            pass_on_wake_up(lock);
-            seeking_.fetch_sub(1);
+            get_up(lock, idle_since);
             return true;
         }
     }
@@ -173,12 +171,14 @@ bool crew::idle(guard& lock, shift_end why) noexcept {
     return false;
 }
 
-/// So that a burst of long tasks wakes its workers as a tree, on all CPUs.
-void crew::pass_on_wake_up(guard& lock) noexcept {
-    if (task_time() < long_task) return;
-    for (int left = 2; left != 0 && !idle_.empty() && uncovered() != 0 && headroom() != 0; --left) {
-        wake_worker(lock);
+/// Seeking to busy, for a worker that has been woken.
+void crew::get_up(guard& lock, time_point idle_since) noexcept {
+    if (is_stream(1, platform::now() - idle_since, task_time())) is_streaming_.store(true);
+    // So that a burst of long tasks wakes its workers as a tree, on all CPUs.
+    for (int left = task_time() < long_task ? 0 : 2; left != 0; --left) {
+        if (!idle_.empty() && uncovered() != 0 && headroom() != 0) wake_worker(lock);
     }
+    seeking_.fetch_sub(1);
 }
 
 /// Whether to go idle whatever is queued. Invariant 1 allows it while the keeper watches.

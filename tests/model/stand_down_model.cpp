@@ -153,7 +153,7 @@ SCENARIO(stand_down, outpaced_against_shutdown, 1, 1) {
     CHECK(scene.pool.await_termination(weir::forever));
 }
 
-// A post that lands while a worker yields makes it change places with the idle one.
+// Two posts that land while a worker yields make it change places with the idle one.
 SCENARIO(stand_down, relieved_against_a_post, 1, 2) {
     tally ran;
     {
@@ -161,8 +161,9 @@ SCENARIO(stand_down, relieved_against_a_post, 1, 2) {
         pool.submit([] {}).get();
         yield();
         explore();
+        pool.submit([] {}).get();
         for (int i = 0; i != 2; ++i) pool.post([&] { ++ran; });
-        pool.check_books(3);
+        pool.check_books(4);
         wind_down();
     }
     CHECK(ran == 2);
