@@ -263,6 +263,8 @@ private:
     time_point look_at_ = never;
     time_point trim_at_ = never;
     unsigned trims_due_ = 0;
+    unsigned trims_put_off_ = 0;  // in a row
+    std::uint64_t started_by_trim_ = 0;
     time_point earliest_sweep_;
     bool sweeping_ = false;
     bool terminated_ = false;

@@ -19,6 +19,7 @@ constexpr auto tick = 40us;
 /// Under `growth::adaptive`, for as long as the keeper has nobody to bring in.
 constexpr auto slow_tick = 2ms;
 constexpr auto trim_period = 100ms;
+constexpr unsigned most_trims_put_off = 100;
 
 }  // namespace
 
@@ -210,12 +211,22 @@ void crew::sweep(guard& lock) noexcept {
 void crew::schedule_trim(guard& lock) noexcept {
     if (trim_at_ == never && (queue_.has_surplus() || recycler::has_surplus())) {
         trim_at_ = deadline_after(trim_period);
+        started_by_trim_ = queue_.started();
         lock.wake(keeper_bed_);
     }
     trims_due_ = 2;
 }
 
 void crew::trim(guard& lock) noexcept {
+    // A stream needs its spares again at the next hiccup, however rare that is.
+    const std::uint64_t started = queue_.started();
+    const std::uint64_t since =
+        started - std::min(started, std::exchange(started_by_trim_, started));
+    if (is_stream(since, trim_period, {}) && ++trims_put_off_ < most_trims_put_off) {
+        trim_at_ = deadline_after(trim_period);
+        return;
+    }
+    trims_put_off_ = 0;
     --trims_due_;
     lock.unlock();
     queue_.trim();
