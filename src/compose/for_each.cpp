@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <chrono>
 #include <span>
 
 #include <weir/task_group.hpp>
@@ -13,6 +14,43 @@
 namespace weir::detail {
 namespace {
 
+constexpr std::size_t chunk_length(std::size_t size, std::size_t runners) noexcept {
+    // Enough that a few slow elements in a row are still shared out.
+    const std::size_t fewest_chunks = std::max<std::size_t>(128, 8 * runners);
+    // A chunk is also how long a failure or a stop goes unnoticed.
+    const std::size_t length = std::clamp<std::size_t>(size / fewest_chunks, 1, 16'384);
+    // Whole vectors and cache lines, for a body that is a few instructions.
+    constexpr std::size_t grain = 16;
+    return length < 4 * grain ? length : length / grain * grain;
+}
+
+/// Sharing a loop that takes less than this costs more than it saves.
+constexpr std::chrono::microseconds brief{5};
+
+/// What a thread has learnt from its last loops. Each change between going alone and sharing moves
+/// the data between caches, so no single loop decides.
+class loop_habits {
+public:
+    [[nodiscard]] bool expects_brief(loop_body body) const noexcept {
+        return body.call == brief_body_ && score_ > top_score / 2;
+    }
+
+    void note(loop_body body, bool was_brief) noexcept {
+        if (body.call == brief_body_) {
+            score_ = std::clamp(score_ + (was_brief ? 1 : -2), 0, top_score);
+        } else if (was_brief) {
+            brief_body_ = body.call;
+            score_ = 1;
+        }
+    }
+
+private:
+    static constexpr int top_score = 16;
+
+    decltype(loop_body::call) brief_body_ = nullptr;
+    int score_ = 0;
+};
+
 /// The indices are cut into stripes, each with a counter from which runners take chunks. A runner,
 /// which is a task of one group, begins at a stripe of its own and then goes round the others. So
 /// runners seldom share a counter, a repeated loop finds its data in the same cores' caches, and an
@@ -20,15 +58,20 @@ namespace {
 ///
 /// The first runner is posted as `when_full` says. Each offers two more while there is work and
 /// room, so a short loop posts next to nothing and a blocking one soon has every thread.
+///
+/// A loop that is expected to be brief is kept for its caller. This time it may block, so one more
+/// runner is still offered, and a worker takes that if the caller is late.
 class loop {
 public:
-    loop(thread_pool& pool, std::size_t size, loop_body body)
+    loop(thread_pool& pool, std::size_t size, loop_body body, time_point alone_until)
         : pool_(*pool_core::of(pool)),
           body_(body),
+          callers_offers_(alone_until == at_once ? 2 : 1),
           runners_(std::min(size, pool_.threads().limits().max_threads)),
-          longest_chunk_(std::min(size / std::max(fewest_chunks, 8 * runners_), longest_of_all)),
+          longest_chunk_(chunk_length(size, runners_)),
           stripes_(all_stripes_.data(), std::bit_floor(std::min(runners_, most_stripes))),
           group_(pool) {
+        group_queue::keep_for_waiter(group_, alone_until);
         for (std::size_t index = 0, first = 0; stripe & each : stripes_) {
             // Relaxed: the post of the first runner publishes it.
             each.next.store(first, std::memory_order_relaxed);
@@ -49,12 +92,6 @@ public:
     }
 
 private:
-    /// Enough that a few slow elements in a row are still shared out.
-    static constexpr std::size_t fewest_chunks = 128;
-
-    /// A chunk is also how long a failure or a stop goes unnoticed.
-    static constexpr std::size_t longest_of_all = 16'384;
-
     static constexpr std::size_t most_stripes = 16;
 
     struct alignas(apart) stripe {
@@ -69,9 +106,11 @@ private:
         loop* owner;
     };
 
+    [[nodiscard]] bool is_caller() const noexcept { return &thread_role::current() == caller_; }
+
     /// The caller begins at the start, and each newcomer in the middle of the widest gap.
     std::size_t first_stripe() noexcept {
-        if (&thread_role::current() == caller_) return 0;
+        if (is_caller()) return 0;
         std::size_t arrival = arrivals_.fetch_add(1) + 1;
         std::size_t index = 0;
         for (std::size_t half = stripes_.size() / 2; half != 0; half /= 2, arrival /= 2) {
@@ -81,7 +120,7 @@ private:
     }
 
     void go_round(const std::stop_token& stop) {
-        unsigned to_offer = 2;
+        unsigned to_offer = is_caller() ? callers_offers_ : 2;
         const std::size_t home = first_stripe();
         for (std::size_t step = 0; step != stripes_.size(); ++step) {
             take_chunks(stripes_[(home + step) & (stripes_.size() - 1)], to_offer, stop);
@@ -96,7 +135,7 @@ private:
         while (seen < end && !group_queue::is_stopped(group_) &&
                !pool_.stop_token().stop_requested()) {
             const std::size_t length =
-                std::max<std::size_t>(std::min((end - seen) >> shrinkage, longest_chunk_), 1);
+                std::clamp((end - seen) >> shrinkage, (longest_chunk_ + 3) / 4, longest_chunk_);
             const std::size_t first = from.next.fetch_add(length);
             if (first >= end) return;
             seen = std::min(first + length, end);
@@ -118,6 +157,7 @@ private:
     pool_core& pool_;  // the group holds it
     const thread_role* const caller_ = &thread_role::current();
     const loop_body body_;
+    const unsigned callers_offers_;
     const std::size_t runners_;
     const std::size_t longest_chunk_;
     std::array<stripe, most_stripes> all_stripes_;
@@ -132,7 +172,10 @@ private:
 void run_loop(thread_pool& pool, std::size_t size, loop_body body) {
     if (size == 0) return;
     pool_core::of(pool)->identity()->check_process();
-    loop(pool, size, body).run();
+    auto& habits = platform::per_thread<loop_habits>();
+    const time_point due = deadline_after(brief);
+    loop(pool, size, body, habits.expects_brief(body) ? due : at_once).run();
+    habits.note(body, !has_passed(due));
 }
 
 }  // namespace weir::detail

@@ -7,6 +7,8 @@
 #include <optional>
 #include <utility>
 
+#include <weir/detail/spin.hpp>
+
 #include "parts/ticket.hpp"
 
 namespace weir::detail {
@@ -198,8 +200,12 @@ void group_queue::post_on(slot place, group_task* added) noexcept {
 void group_queue::redeem(errc dropped, group_task* group_task_list::* end) noexcept {
     lock_.lock_politely();  // the queue's own thread runs tiny tasks faster than it can share them
     lock_type lock(lock_, std::adopt_lock);
-    // A spare has been in the pool for longer than the task that it was used for.
-    if (dropped == errc::expired && spares_.load() == 0 &&
+    if (dropped == errc{}) stand_by(lock);
+    // A spare is older than the task that it was used for: it may have expired, or have been
+    // started before a pause, where that task's own ticket would not.
+    const bool is_early = dropped == errc{} ? pool_->threads().is_paused()
+                                            : dropped == errc::expired && spares_.load() == 0;
+    if (is_early && queued_.*end != nullptr &&
         std::exchange((queued_.*end)->has_used_ticket, false)) {
         lock.unlock();
         if (reissue_ticket()) return;
@@ -211,6 +217,22 @@ void group_queue::redeem(errc dropped, group_task* group_task_list::* end) noexc
     count_spares(-1);
     --tickets_;
     leave(lock);
+}
+
+/// Waits, with the lock let go, while the oldest task is kept for its waiter. The ticket may serve
+/// a row of brief groups meanwhile, as their spare, and they then share no cache line with the
+/// pool.
+void group_queue::stand_by(lock_type& lock) noexcept {
+    constexpr unsigned longest_row = 16, pause = 16;
+    const auto is_needed = [this] { return pool_->has_queued_work(); };
+    for (unsigned row = 0; row != longest_row && queued_.oldest != nullptr; ++row) {
+        const time_point until = queued_.oldest->group->kept_until;
+        if (has_passed(until)) return;
+        lock.unlock();
+        const bool must_go = spinner().spin(is_needed, pause, until);
+        lock.lock();
+        if (must_go) return;
+    }
 }
 
 bool group_queue::reissue_ticket() noexcept try {

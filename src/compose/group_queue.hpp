@@ -81,6 +81,12 @@ public:
         return group.state_.is_stopped.load();
     }
 
+    /// Until then, a worker with nothing else to do leaves the group's tasks to its waiter. Call it
+    /// before the first post.
+    static void keep_for_waiter(task_group& group, time_point until) noexcept {
+        group.state_.kept_until = until;
+    }
+
     bool wait(group_state& group);
     void cancel(group_state& group) noexcept;
 
@@ -100,6 +106,7 @@ private:
     bool post_on_spare(std::unique_ptr<group_task>& added) noexcept;
     void post_on(slot place, group_task* added) noexcept;
     void redeem(errc dropped, group_task* group_task_list::* end) noexcept;
+    void stand_by(lock_type& lock) noexcept;
     bool reissue_ticket() noexcept;
     void push(lock_type& lock, group_task* added) noexcept;
     void serve_unqueued(lock_type& lock, group_task* added, errc dropped) noexcept;

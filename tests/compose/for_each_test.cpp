@@ -41,6 +41,18 @@ TEST(ForEach, BlockingBodiesGetMaxThreadsAndNoMore) {
     held.open();
 }
 
+TEST(ForEach, ABodyThatHasBeenBriefMayStillBlock) {
+    thread_pool pool({.max_threads = 6});
+    for (int round = 0; round < 20; ++round) {
+        for (int brief = 0; brief < 100; ++brief) for_each_index(pool, 6, [](int) {});
+        std::atomic<int> arrivals = 0;
+        for_each_index(pool, 6, [&](int) {
+            ++arrivals;
+            EXPECT_TRUE(eventually([&] { return arrivals == 6; }));
+        });
+    }
+}
+
 TEST(ForEach, ASlowElementHoldsUpLittleElse) {
     thread_pool pool;
     std::atomic<int> done = 0;

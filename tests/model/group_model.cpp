@@ -1,10 +1,12 @@
 // A group's waiter against the workers, a cancel, a pause and a full pool.
 
+#include <array>
 #include <exception>
 #include <memory>
 #include <stop_token>
 #include <utility>
 
+#include <weir/for_each.hpp>
 #include <weir/task_group.hpp>
 
 #include "pools.hpp"
@@ -36,6 +38,49 @@ SCENARIO(group, a_post_against_the_end_of_a_spare_ticket, 2, 3) {
     explore();
     group.post([&] { ran.count_down(); });
     ran.wait();
+    wind_down();
+}
+
+// The spare ticket may have left the pool's queue before the pause.
+SCENARIO(group, a_post_after_a_pause_against_a_spare_ticket, 2, 3) {
+    latch ran;
+    bool resumed = false;
+    parked_pool pool(1);
+    weir::task_group group(pool);
+    group.post([] {});
+    group.wait();
+    explore();
+    yield();
+    pool.pause();
+    group.post([&] {
+        CHECK(resumed);
+        ran.count_down();
+    });
+    dawdle();
+    resumed = true;
+    pool.resume();
+    ran.wait();
+    wind_down();
+}
+
+// The worker stands by for the first loop, and may serve the second with the same ticket.
+SCENARIO(group, a_brief_loop_and_then_one_that_blocks, 1, 2) {
+    latch both(2);
+    parked_pool pool(2);
+    std::array<int, 2> visits{};
+    const auto loop = [&](bool blocks) {
+        weir::for_each(pool, visits, [&](int& count) {
+            if (blocks) both.arrive_and_wait();
+            ++count;
+        });
+    };
+    constexpr int warm_up = 16;
+    for (int round = 0; round != warm_up; ++round) loop(false);
+    pool.wait_idle();
+    explore();
+    loop(false);
+    loop(true);
+    CHECK(visits[0] == warm_up + 2 && visits[1] == warm_up + 2);
     wind_down();
 }
 

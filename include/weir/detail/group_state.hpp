@@ -22,6 +22,7 @@ struct group_task_list {
 struct group_state {
     group_task_list queued;
     std::size_t unfinished = 0;
+    time_point kept_until = at_once;  ///< For its waiter.
 
     platform::atomic<std::uint32_t> news{0};  ///< Changes when a waiter should look again.
     bool has_sleepers = false;
