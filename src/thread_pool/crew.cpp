@@ -56,7 +56,8 @@ void crew::cover(guard& lock) noexcept {
         return queue_.lower(slot_queue::alert);
     }
 
-    bool needs_keeper = sees_stream();
+    // If each task finds every worker asleep, the keeper could save no post its wake-up.
+    bool needs_keeper = sees_stream() && alive_ > idle_.size();
     if (uncovered() != 0) {
         if (idle_.empty()) {
             needs_keeper = needs_keeper || may_grow();
