@@ -12,8 +12,9 @@ namespace {
 /// cost the leavers a system call for every few exits.
 constexpr auto patience = std::chrono::milliseconds(1);
 
-/// Every look at `left` takes its cache line from the leavers.
-constexpr unsigned longest_pause = 128;
+/// Every look at `left` takes its cache line from the leavers, so a waiter pauses for about as long
+/// as the quickest of them take to free its batch.
+constexpr std::uint64_t pause_per_place = 3, longest_pause = 256;
 
 struct admission_spin {
     spinner before_joining;
@@ -88,7 +89,7 @@ bool admission::poll(door& way_in, std::uint64_t places, time_point deadline) {
     if (has_waiters()) return false;
     const std::uint64_t entered = way_in.entered();
     const auto freed = [&] { return room(entered, open_limit()) >= places; };
-    const auto pause = static_cast<unsigned>(std::min<std::uint64_t>(places, longest_pause));
+    const auto pause = static_cast<unsigned>(std::min(pause_per_place * places, longest_pause));
     platform::per_thread<admission_spin>().before_joining.spin(freed, pause, deadline);
     return way_in.try_enter(open_limit());
 }
