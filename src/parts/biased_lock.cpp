@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <new>
+#include <utility>
 
 namespace weir::detail {
 namespace {
@@ -13,42 +15,51 @@ constexpr std::size_t longest_streak = 2048 * platform::bias_embargo;
 
 }  // namespace
 
+/// A thread's own share of its berth.
+class biased_lock::berth_holder {
+public:
+    ~berth_holder() { platform::per_thread<thread_state>() = {.own = nullptr, .has_ended = true}; }
+
+    /// Null if the thread has to do without.
+    static std::shared_ptr<const berth> share() noexcept try {
+        auto& self = platform::per_thread<thread_state>();
+        if (self.has_ended) return nullptr;
+        std::shared_ptr<berth>& held = platform::per_thread<berth_holder>().held_;
+        if (held == nullptr) held = std::make_shared<berth>();
+        self.own = held.get();
+        return held;
+    } catch (const std::bad_alloc&) {
+        return nullptr;
+    }
+
+private:
+    std::shared_ptr<berth> held_;
+};
+
 void biased_lock::enter_by_lock() noexcept {
     lock_.lock();
-    if (berth* const favoured = favoured_.load()) end_bias(*favoured);
+    if (favoured_share_ != nullptr) end_bias();
 
-    const void* const self = platform::this_thread_name();
-    if (last_thread_ != self) {
-        last_thread_ = self;
-        streak_ = 0;
-        if (berth* const former = occupied_ != 0 ? berth_of(self) : nullptr) {
-            former->thread.store(nullptr);
-            --occupied_;
-        }
-    }
-    if (++streak_ != streak_needed_ || !platform::has_heavy_fence()) return;
-    if (berth* const vacant = berth_of(nullptr)) {
-        ++occupied_;
-        biased_since_ = platform::now();
-        vacant->thread.store(self);
-        favoured_.store(vacant);
-    }
+    const thread_state* const self = &platform::per_thread<thread_state>();
+    if (std::exchange(last_thread_, self) != self) streak_ = 0;
+    if (++streak_ == streak_needed_ && platform::has_heavy_fence()) begin_bias();
 }
 
-void biased_lock::end_bias(berth& favoured) noexcept {
+void biased_lock::begin_bias() noexcept {
+    favoured_share_ = berth_holder::share();
+    favoured_.store(favoured_share_.get());
+    biased_since_ = platform::now();
+}
+
+void biased_lock::end_bias() noexcept {
+    const std::shared_ptr<const berth> former = std::move(favoured_share_);
     favoured_.store(nullptr);
     platform::heavy_fence();  // pairs with enter_by_bias()
-    for (unsigned round = 0; favoured.is_inside.load(); ++round) platform::await_step(round);
+    for (unsigned round = 0; former->inside.load() == this; ++round) platform::await_step(round);
+    streak_ = 0;  // the new thread may have the address of one that has ended
     streak_needed_ = platform::now() - biased_since_ >= worthwhile_time
                          ? platform::bias_embargo
                          : std::min(2 * streak_needed_, longest_streak);
-}
-
-biased_lock::berth* biased_lock::berth_of(const void* thread) noexcept {
-    for (berth& each : berths_) {
-        if (each.thread.load() == thread) return &each;
-    }
-    return nullptr;
 }
 
 }  // namespace weir::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
+#include <memory>
 
 #include <weir/detail/platform.hpp>
 
@@ -11,22 +11,28 @@ namespace weir::detail {
 
 /// A spin lock that costs no locked instruction while one thread has it to itself.
 ///
-///     open   -> biased   a thread has taken it many times in a row, and is given a berth
+///     open   -> biased   a thread has taken it many times in a row
 ///     biased -> open     another thread takes it, and pays with a heavy fence
 ///
-/// The favoured thread marks its berth and then checks that the bias stands. The other thread ends
-/// the bias and then waits for the mark to go. With a fence between, one of them sees the other.
+/// A thread that has ever been favoured has a *berth*, for all such locks. It names the lock there
+/// and then checks that the bias is its own. The other thread ends the bias and then waits for the
+/// name to go. With a fence between, one of them sees the other.
 ///
 /// Invariants:
-///  1. Only a berth's own thread writes its mark. A thread may do so long after its bias has ended,
-///     so a berth is vacated only by that thread. With none vacant, the lock stays open.
-///  2. All else changes under the spin lock.
+///  1. Only a berth's own thread writes it, so a thread whose bias has ended misleads nobody.
+///  2. A lock owns a share of the berth that it favours, whose thread may have ended.
+///  3. A thread holds one such lock at a time, since its berth can name no more.
+///  4. All else changes under the spin lock.
 ///
 /// It may be destroyed as soon as it can be locked.
 class biased_lock {
-    struct berth {
-        platform::atomic<const void*> thread{nullptr};
-        platform::atomic<bool> is_inside{false};
+    struct alignas(cache_line) berth {
+        platform::atomic<const biased_lock*> inside{nullptr};
+    };
+
+    struct thread_state {
+        berth* own;
+        bool has_ended;
     };
 
 public:
@@ -54,7 +60,7 @@ public:
 
         void unlock() noexcept {
             if (own_ == nullptr) return target_.lock_.unlock();
-            own_->is_inside.store(false, std::memory_order_release);  // pairs with end_bias()
+            own_->inside.store(nullptr, std::memory_order_release);  // pairs with end_bias()
         }
 
         biased_lock& target_;
@@ -65,37 +71,33 @@ public:
     void pass_through() noexcept { const guard lock(*this); }
 
 private:
+    class berth_holder;
+
     berth* enter_by_bias() noexcept {
-        // Relaxed, all: a thread finds its own name only where it wrote it, and the fences pair
-        // with end_bias().
-        berth* const own = favoured_.load(std::memory_order_relaxed);
-        if (own == nullptr ||
-            own->thread.load(std::memory_order_relaxed) != platform::this_thread_name()) {
-            return nullptr;
-        }
-        // Acquire: pairs with unlock() on a thread that has ended, and whose name this one has now.
-        static_cast<void>(own->is_inside.load(std::memory_order_acquire));
-        own->is_inside.store(true, std::memory_order_relaxed);
-        platform::light_fence();
+        berth* const own = platform::per_thread<thread_state>().own;
+        if (own == nullptr) return nullptr;
+        // Release, both stores: pairs with end_bias(), which may see either after a section.
+        own->inside.store(this, std::memory_order_release);
+        platform::light_fence();  // pairs with end_bias()
+        // Relaxed: a thread finds its own berth only where it wrote it.
         if (favoured_.load(std::memory_order_relaxed) == own) [[likely]] {
             return own;
         }
-        own->is_inside.store(false, std::memory_order_release);  // pairs with end_bias()
+        own->inside.store(nullptr, std::memory_order_release);
         return nullptr;
     }
 
     void enter_by_lock() noexcept;
-    void end_bias(berth& favoured) noexcept;
-    berth* berth_of(const void* thread) noexcept;
+    void begin_bias() noexcept;
+    void end_bias() noexcept;
 
-    platform::atomic<berth*> favoured_{nullptr};
+    platform::atomic<const berth*> favoured_{nullptr};
     spin_lock lock_;
-    const void* last_thread_ = nullptr;
+    const thread_state* last_thread_ = nullptr;
     std::size_t streak_ = 0;
     std::size_t streak_needed_ = platform::bias_embargo;
     platform::time_point biased_since_;
-    std::size_t occupied_ = 0;
-    std::array<berth, platform::seats_per_pool> berths_;
+    std::shared_ptr<const berth> favoured_share_;
 };
 
 }  // namespace weir::detail

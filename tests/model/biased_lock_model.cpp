@@ -38,5 +38,23 @@ SCENARIO(biased_lock, three_threads_pass_the_bias_around, 2, 2) {
     CHECK(count.value == 6);
 }
 
+SCENARIO(biased_lock, one_berth_for_two_locks, 2, 3) {
+    locked_count first;
+    locked_count second;
+    first.add();
+    second.add();
+    explore();
+    together([&] { first.add(), second.add(); }, [&] { first.add(); });
+    CHECK(first.value == 3 && second.value == 2);
+}
+
+SCENARIO(biased_lock, the_favoured_thread_ends, 2, 3) {
+    locked_count count;
+    explore();
+    together([&] { count.add(); }, [&] { count.add(), count.add(); });
+    count.add();
+    CHECK(count.value == 4);
+}
+
 }  // namespace
 }  // namespace model

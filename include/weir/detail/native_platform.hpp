@@ -118,16 +118,6 @@ WEIR_EXPORT T& per_thread() noexcept {
     }
 }
 
-/// Tells the calling thread from all others that are alive.
-inline const void* this_thread_name() noexcept {
-#if defined(__linux__) && (defined(__x86_64__) || defined(__aarch64__))
-    return __builtin_thread_pointer();  // a thread-local's address may take a call
-#else
-    struct mark {};
-    return &per_thread<mark>();
-#endif
-}
-
 /// The process's one `T`. Keep `T` constant-initialised and trivial to destroy, so that statics may
 /// use it at any time.
 template <class T>

@@ -133,11 +133,6 @@ T& per_thread() noexcept {
     return *static_cast<T*>(model::instance_of(variable_of<T, true>));
 }
 
-inline const void* this_thread_name() noexcept {
-    struct mark {};
-    return &per_thread<mark>();
-}
-
 template <class T>
 T& per_process() noexcept {
     return *static_cast<T*>(model::instance_of(variable_of<T, false>));
