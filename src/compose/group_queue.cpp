@@ -110,8 +110,7 @@ public:
             lock.unlock();
             delete this;
             // If it has been kept outside the pool, its own task is most likely the newest.
-            return queue.redeem(dropped, queue.pool_->displaces() ? &group_task_list::oldest
-                                                                  : &group_task_list::newest);
+            return queue.redeem(dropped, queue.pool_->displaces() ? end::oldest : end::newest);
         }
         fate_ = dropped;
         if (dropped == errc{}) queue.serve_unqueued(lock, added_, {});
@@ -197,7 +196,7 @@ void group_queue::post_on(slot place, group_task* added) noexcept {
 
 // Tickets.
 
-void group_queue::redeem(errc dropped, group_task* group_task_list::* end) noexcept {
+void group_queue::redeem(errc dropped, end which) noexcept {
     lock_.lock_politely();  // the queue's own thread runs tiny tasks faster than it can share them
     lock_type lock(lock_, std::adopt_lock);
     if (dropped == errc{}) stand_by(lock);
@@ -205,14 +204,13 @@ void group_queue::redeem(errc dropped, group_task* group_task_list::* end) noexc
     // started before a pause, where that task's own ticket would not.
     const bool is_early = dropped == errc{} ? pool_->threads().is_paused()
                                             : dropped == errc::expired && spares_.load() == 0;
-    if (is_early && queued_.*end != nullptr &&
-        std::exchange((queued_.*end)->has_used_ticket, false)) {
+    if (is_early && !queued_.empty() && std::exchange(at(which)->has_used_ticket, false)) {
         lock.unlock();
         if (reissue_ticket()) return;
         lock.lock();
     }
-    if (queued_.*end != nullptr && (dropped == errc{} || spares_.load() == 0)) {
-        return serve_for_ticket(lock, take(queued_.*end), dropped);
+    if (!queued_.empty() && (dropped == errc{} || spares_.load() == 0)) {
+        return serve_for_ticket(lock, take(at(which)), dropped);
     }
     count_spares(-1);
     --tickets_;
@@ -225,8 +223,8 @@ void group_queue::redeem(errc dropped, group_task* group_task_list::* end) noexc
 void group_queue::stand_by(lock_type& lock) noexcept {
     constexpr unsigned longest_row = 16, pause = 16;
     const auto is_needed = [this] { return pool_->has_queued_work(); };
-    for (unsigned row = 0; row != longest_row && queued_.oldest != nullptr; ++row) {
-        const time_point until = queued_.oldest->group->kept_until;
+    for (unsigned row = 0; row != longest_row && !queued_.empty(); ++row) {
+        const time_point until = at(end::oldest)->group->kept_until;
         if (has_passed(until)) return;
         lock.unlock();
         const bool must_go = spinner().spin(is_needed, pause, until);
@@ -249,8 +247,8 @@ bool group_queue::reissue_ticket() noexcept try {
 /// Lets go of the lock.
 void group_queue::push(lock_type& lock, group_task* added) noexcept {
     group_state& group = *added->group;
-    added->append_to(queued_, &group_task::in_queue);
-    added->append_to(group.queued, &group_task::in_group);
+    queued_.push_back(*added);
+    group.queued.push_back(*added);
     ++group.unfinished;
     tell_and_unlock(lock, group);
 }

@@ -17,31 +17,14 @@
 
 namespace weir::detail {
 
-struct group_task : recycler::recycled {
+struct group_task : group_node, recycler::recycled {
     group_task(task&& callable, group_state& owner, bool wants_token) noexcept
         : job(std::move(callable)), group(&owner), takes_token(wants_token) {}
 
-    /// A place in one `group_task_list`.
-    struct links {
-        group_task* older = nullptr;
-        group_task* newer = nullptr;
-    };
-
-    void append_to(group_task_list& list, links group_task::* in) noexcept {
-        group_task* const older = (this->*in).older = std::exchange(list.newest, this);
-        (older != nullptr ? (older->*in).newer : list.oldest) = this;
-    }
-
-    void remove_from(group_task_list& list, links group_task::* in) noexcept {
-        const auto [older, newer] = this->*in;
-        (older != nullptr ? (older->*in).newer : list.oldest) = newer;
-        (newer != nullptr ? (newer->*in).older : list.newest) = older;
-    }
+    static group_task* of(group_node* node) noexcept { return static_cast<group_task*>(node); }
 
     task job;
     group_state* group;
-    links in_queue;
-    links in_group;
     bool takes_token;
     bool is_optional = false;  ///< To drop it is no failure.
     bool has_used_ticket = false;
@@ -91,10 +74,11 @@ public:
     void cancel(group_state& group) noexcept;
 
     /// A ticket's one act, whether it is run or dropped.
-    void redeem(errc dropped) noexcept { redeem(dropped, &group_task_list::oldest); }
+    void redeem(errc dropped) noexcept { redeem(dropped, end::oldest); }
 
 private:
     using lock_type = std::unique_lock<spin_lock>;
+    enum class end : bool { oldest, newest };
     class activity;
     class overflowing;
     struct thread_cache;
@@ -105,7 +89,7 @@ private:
     void leave(lock_type& lock) noexcept;
     bool post_on_spare(std::unique_ptr<group_task>& added) noexcept;
     void post_on(slot place, group_task* added) noexcept;
-    void redeem(errc dropped, group_task* group_task_list::* end) noexcept;
+    void redeem(errc dropped, end which) noexcept;
     void stand_by(lock_type& lock) noexcept;
     bool reissue_ticket() noexcept;
     void push(lock_type& lock, group_task* added) noexcept;
@@ -122,9 +106,13 @@ private:
 
     // Under the lock, which orders the relaxed accesses.
 
+    [[nodiscard]] group_task* at(end which) const noexcept {
+        return group_task::of(which == end::oldest ? queued_.front() : queued_.back());
+    }
+
     group_task* take(group_task* taken) noexcept {
-        taken->remove_from(queued_, &group_task::in_queue);
-        taken->remove_from(taken->group->queued, &group_task::in_group);
+        queued_.erase(*taken);
+        taken->group->queued.erase(*taken);
         return taken;
     }
 
@@ -148,7 +136,7 @@ private:
 
     spin_lock lock_;
     bool is_abandoned_ = false;
-    group_task_list queued_;
+    chain<group_node, &group_node::in_queue> queued_;
     platform::atomic<std::ptrdiff_t> spares_{0};  // changes under the lock
     std::size_t groups_ = 0;
     std::size_t tickets_ = 0;

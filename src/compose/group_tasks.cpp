@@ -173,13 +173,12 @@ bool group_queue::work_off(lock_type& lock, group_state& group) noexcept {
     pool_core& pool = *pool_;
     while (group.unfinished != 0) {
         // A pause holds back new work, and not a task that is under way.
-        if (group.queued.oldest != nullptr &&
-            (pool.employs_this_thread() || !pool.threads().is_paused() ||
-             group.is_stopped.load())) {
+        if (!group.queued.empty() && (pool.employs_this_thread() || !pool.threads().is_paused() ||
+                                      group.is_stopped.load())) {
             count_spares(+1);
             const errc dropped = pool.stop_token().stop_requested() ? errc::cancelled : errc{};
-            if (serve(lock, take(group.queued.oldest), dropped) && tell(group))
-                platform::wake(&group.news);
+            group_task* const oldest = take(group_task::of(group.queued.front()));
+            if (serve(lock, oldest, dropped) && tell(group)) platform::wake(&group.news);
         } else if (activity::of(group) != nullptr) {
             return false;
         } else {
@@ -200,7 +199,7 @@ void group_queue::sleep(lock_type& lock, group_state& group) noexcept {
     if (has_news()) return;
     group.has_sleepers = true;
     // Only a pause keeps a waiter from a queued task.
-    const bool is_held_back = group.queued.oldest != nullptr;
+    const bool is_held_back = !group.queued.empty();
     lock.unlock();
     if (is_held_back) {
         const annexes::resume_watch watch(pool_->annexed(), group.news);

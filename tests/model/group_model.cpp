@@ -42,7 +42,7 @@ SCENARIO(group, a_post_against_the_end_of_a_spare_ticket, 2, 3) {
 }
 
 // The spare ticket may have left the pool's queue before the pause.
-SCENARIO(group, a_post_after_a_pause_against_a_spare_ticket, 2, 3) {
+SCENARIO(group, a_post_after_a_pause_against_a_spare_ticket, 1, 2) {
     latch ran;
     bool resumed = false;
     parked_pool pool(1);

@@ -5,22 +5,23 @@
 #include <exception>
 #include <stop_token>
 
+#include <weir/detail/chain.hpp>
 #include <weir/detail/platform.hpp>
 
 namespace weir::detail {
 
 class group_queue;
-struct group_task;
 
-struct group_task_list {
-    group_task* oldest = nullptr;
-    group_task* newest = nullptr;
+/// The base of a `group_task`.
+struct group_node {
+    links<group_node> in_queue;
+    links<group_node> in_group;
 };
 
 /// What a `task_group` holds, so that making one allocates nothing. Its queue's lock guards every
 /// change. The protocol is set out in src/compose/group_queue.hpp.
 struct group_state {
-    group_task_list queued;
+    chain<group_node, &group_node::in_group> queued;
     std::size_t unfinished = 0;
     time_point kept_until = at_once;  ///< For its waiter.
 
