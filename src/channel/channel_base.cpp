@@ -197,7 +197,7 @@ slot channel_base::claim(duration limit, const std::stop_token& stop) {
     const slot place = state_->queue.try_claim();
     if (place || place.reason() != errc::full) return place;
     if (limit.count() <= 0) return errc::timed_out;
-    return state_->queue.await_claim(deadline_after(limit), stop);
+    return state_->queue.await_claim(state_->queue.size(), deadline_after(limit), stop);
 }
 
 void channel_base::commit(slot place, bool filled) noexcept {

@@ -25,10 +25,10 @@ public:
     slot try_claim() { return claim_within(places_.open_limit()); }
     slot claim_past_limit() { return claim_within(admission::no_limit); }
 
-    /// Waits for a place, in order of arrival. `set_aside` have been taken, and are yet to be
-    /// served.
-    slot await_claim(time_point deadline, const std::stop_token& stop, std::size_t set_aside = 0) {
-        entrance way_in(*this, size() + set_aside);
+    /// Waits for a place, in order of arrival. `backlog` is the number of values that have yet
+    /// to be served.
+    slot await_claim(std::size_t backlog, time_point deadline, const std::stop_token& stop) {
+        entrance way_in(*this, backlog);
         const status waited = places_.wait(way_in, deadline, stop);
         return waited ? way_in.result : waited.reason();
     }

@@ -25,7 +25,6 @@ struct habits {
 };
 
 constexpr auto briefest_sleep = 10us;
-constexpr auto longest_yield = 500us;
 
 }  // namespace
 
@@ -56,7 +55,7 @@ bool future_state::wait(time_point deadline) {
     auto& own = platform::per_thread<habits>();
     if (own.before_sleeping.spin(done, pause, deadline)) return true;
 
-    const auto paid = [this](auto away) { return is_ready() && away < longest_yield; };
+    const auto paid = [this](auto away) { return is_ready() && away < long_yield; };
     own.shares_cpu = own.shares_cpu && deadline == never && try_yield(paid);
     if (own.shares_cpu) return true;
 

@@ -6,6 +6,9 @@
 
 namespace weir::detail {
 
+/// A partner on the same CPU has its turn within this, unless it has much to do.
+inline constexpr std::chrono::microseconds long_yield{500};
+
 struct yield_record {
     time_point next_allowed;
 };
@@ -16,7 +19,6 @@ struct yield_record {
 /// yield that did not pay, the thread goes without for many times as long, and this returns false.
 template <class Predicate>
 bool try_yield(Predicate paid) noexcept {
-    constexpr std::chrono::microseconds long_yield{500};
     constexpr int abstinence = 100;
 
     time_point& next_yield = platform::per_thread<yield_record>().next_allowed;

@@ -62,10 +62,8 @@ public:
     /// What the workers do.
     class employer : public thread_role::worker {
     public:
-        static constexpr std::size_t longest_run = platform::longest_run;
-
-        /// Runs queued tasks until `take_known` fails or `has_surplus`, `longest_run` at most.
-        /// Returns how many.
+        /// Runs queued tasks until `take_known` fails or `has_surplus`, `platform::longest_run` at
+        /// most. Returns how many.
         virtual std::size_t drain(slot_queue::cursor& consumer) noexcept = 0;
 
         /// On the keeper. If tasks have expired, it takes them out for `drop_expired`.

@@ -56,7 +56,7 @@ crew::shift_end crew::work_shift(spinner& polling) noexcept {
 
     // One hiccup in a stream brings in a second worker, and the two then get in each other's way.
     for (std::size_t own = ran; !has_surplus() && seek(consumer, polling, ran); own += ran) {
-        if (own >= employer::longest_run) {
+        if (own >= platform::longest_run) {
             const std::uint64_t started = queue_.started();
             const std::uint64_t others = started - std::min(started, others_from + own);
             const time_point now = platform::now();

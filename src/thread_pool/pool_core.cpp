@@ -57,7 +57,7 @@ pool_core::departure pool_core::unpack(const triage::listing& listed,
 
 std::size_t pool_core::drain(slot_queue::cursor& consumer) noexcept {
     std::size_t served = 0;
-    for (; served != longest_run && !crew_.has_surplus(); ++served) {
+    for (; served != platform::longest_run && !crew_.has_surplus(); ++served) {
         if (const slot_queue::taken_slot taken = queue_.take_known(consumer)) {
             const departure next = unpack(taken);
             if (next.job != nullptr && next.entry == nullptr) [[likely]] {

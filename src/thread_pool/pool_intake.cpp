@@ -87,7 +87,7 @@ slot pool_core::claim_place(const request& asked, aftermath& after) {
         slot place = try_place(asked);
         if (!place && place.reason() == errc::full && asked.deadline != at_once) {
             after.pool = share();
-            place = queue_.await_claim(asked.deadline, asked.stop);
+            place = queue_.await_claim(queue_.queued(), asked.deadline, asked.stop);
         }
         if (place || place.reason() != errc::no_thread) return place;
 

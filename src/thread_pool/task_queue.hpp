@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <stop_token>
 
 #include "parts/bounded_queue.hpp"
 
@@ -28,10 +27,6 @@ public:
     [[nodiscard]] std::uint64_t started() const noexcept {
         const std::uint64_t out_of_slots = taken();
         return out_of_slots - std::min<std::uint64_t>(out_of_slots, set_aside_.load());
-    }
-
-    slot await_claim(time_point deadline, const std::stop_token& stop) {
-        return bounded_queue::await_claim(deadline, stop, set_aside_.load());
     }
 
     /// Like `refresh`.

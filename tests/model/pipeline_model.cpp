@@ -102,30 +102,27 @@ SCENARIO(pipeline, destruction_against_the_end_of_a_pause, 1, 2) {
     pool.check_books(2);
 }
 
-SCENARIO(pipeline, cancel_against_the_end_of_a_pause, 1, 2) {
+/// The item gets its second try, or else fails for that reason.
+void against_the_end_of_a_pause(errc reason, auto stop) {
     parked_pool pool(1);
     books seen;
     pipeline jobs(pool, seen, {.retry = {.attempts = 2, .backoff = pause}});
     reach_the_first_time_out(jobs);
-    jobs.cancel();
+    stop(pool, jobs);
     jobs.wait();
     wind_down();
     CHECK(seen.reports == 1);
-    CHECK(SOMETIMES(seen.tries == 11) ? seen.errors == 0 : seen.reason == errc::cancelled);
+    CHECK(SOMETIMES(seen.tries == 11) ? seen.errors == 0 : seen.reason == reason);
     SOMETIMES(seen.tries == 1);
     settle();
 }
 
+SCENARIO(pipeline, cancel_against_the_end_of_a_pause, 1, 2) {
+    against_the_end_of_a_pause(errc::cancelled, [](auto& /*pool*/, auto& jobs) { jobs.cancel(); });
+}
+
 SCENARIO(pipeline, shutdown_against_the_end_of_a_pause, 1, 2) {
-    parked_pool pool(1);
-    books seen;
-    pipeline jobs(pool, seen, {.retry = {.attempts = 2, .backoff = pause}});
-    reach_the_first_time_out(jobs);
-    pool.shutdown();
-    jobs.wait();
-    wind_down();
-    CHECK(seen.reports == 1);
-    CHECK(SOMETIMES(seen.tries == 11) ? seen.errors == 0 : seen.reason == errc::closed);
+    against_the_end_of_a_pause(errc::closed, [](auto& pool, auto& /*jobs*/) { pool.shutdown(); });
 }
 
 SCENARIO(pipeline, cancel_against_the_start_of_a_pause, 1, 2) {
