@@ -202,9 +202,12 @@ void group_queue::redeem(errc dropped, end which) noexcept {
     if (dropped == errc{}) stand_by(lock);
     // A spare is older than the task that it was used for: it may have expired, or have been
     // started before a pause, where that task's own ticket would not.
-    const bool is_early = dropped == errc{} ? pool_->threads().is_paused()
-                                            : dropped == errc::expired && spares_.load() == 0;
-    if (is_early && !queued_.empty() && std::exchange(at(which)->has_used_ticket, false)) {
+    const auto is_early = [&] {
+        if (dropped == errc{}) return pool_->threads().is_paused();
+        return dropped == errc::expired && spares_.load() == 0 &&
+               std::exchange(at(which)->has_used_ticket, false);
+    };
+    if (!queued_.empty() && is_early()) {
         lock.unlock();
         if (reissue_ticket()) return;
         lock.lock();

@@ -241,6 +241,28 @@ TEST(TaskGroup, AWaiterRespectsAPause) {
     EXPECT_EQ(log.text(), "ran");
 }
 
+TEST(TaskGroup, APauseHoldsANewTaskThoughWorkersWereOnTheirWayForOldOnes) {
+    journal log;
+    gate on_their_way;
+    const auto hold_workers = [&, own = std::this_thread::get_id()](const weir::task_info&) {
+        if (std::this_thread::get_id() != own) on_their_way.wait();
+    };
+    thread_pool pool({.core_threads = 2, .max_threads = 2, .before_task = hold_workers});
+    task_group group(pool);
+    group.post([] {});
+    group.post([] {});
+    EXPECT_TRUE(on_their_way.reached_by(2));
+    group.wait();
+    pool.pause();
+    group.post(log.task("ran"));
+    on_their_way.open();
+    EXPECT_TRUE(support::eventually([&] { return pool.stats().running == 0; }));
+    EXPECT_EQ(log.text(), "");
+    pool.resume();
+    group.wait();
+    EXPECT_EQ(log.text(), "ran");
+}
+
 TEST(TaskGroup, AWaiterHearsOfThePausesEndWithNoWorkersHelp) {
     for (const auto end_pause : {&thread_pool::resume, &thread_pool::shutdown}) {
         held_pool pool;
