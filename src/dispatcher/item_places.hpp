@@ -35,6 +35,7 @@ public:
 
     /// Takes up to `most` places, or fails with `full` or `closed`.
     reservation try_reserve(std::size_t most) noexcept {
+        biased_lock::enrol();
         return reserve_within(admission_.open_limit(), most);
     }
 

@@ -18,12 +18,14 @@ constexpr std::size_t longest_streak = 2048 * platform::bias_embargo;
 /// A thread's own share of its berth.
 class biased_lock::berth_holder {
 public:
-    ~berth_holder() { platform::per_thread<thread_state>() = {.own = nullptr, .has_ended = true}; }
+    ~berth_holder() {
+        platform::per_thread<thread_state>() = {.own = nullptr, .now = thread_state::phase::ended};
+    }
 
     /// Null if the thread has to do without.
     static std::shared_ptr<const berth> share() noexcept try {
         auto& self = platform::per_thread<thread_state>();
-        if (self.has_ended) return nullptr;
+        if (self.now != thread_state::phase::enrolled) return nullptr;
         std::shared_ptr<berth>& held = platform::per_thread<berth_holder>().held_;
         if (held == nullptr) held = std::make_shared<berth>();
         self.own = held.get();
@@ -35,6 +37,11 @@ public:
 private:
     std::shared_ptr<berth> held_;
 };
+
+void biased_lock::enrol_slowly() noexcept {
+    platform::per_thread<berth_holder>();
+    platform::per_thread<thread_state>().now = thread_state::phase::enrolled;
+}
 
 void biased_lock::enter_by_lock() noexcept {
     lock_.lock();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include <weir/detail/platform.hpp>
@@ -32,7 +33,7 @@ class biased_lock {
 
     struct thread_state {
         berth* own;
-        bool has_ended;
+        enum class phase : std::uint8_t { unknown, enrolled, ended } now;
     };
 
 public:
@@ -67,6 +68,14 @@ public:
         berth* own_ = nullptr;
     };
 
+    /// Lets the calling thread be favoured. Call it under no lock: the first call may wait for the
+    /// dynamic loader, and so for a static's constructor.
+    static void enrol() noexcept {
+        if (platform::per_thread<thread_state>().now == thread_state::phase::unknown) [[unlikely]] {
+            enrol_slowly();
+        }
+    }
+
     /// Every section either happens before the return from this, or after the call.
     void pass_through() noexcept { const guard lock(*this); }
 
@@ -87,6 +96,7 @@ private:
         return nullptr;
     }
 
+    static void enrol_slowly() noexcept;
     void enter_by_lock() noexcept;
     void begin_bias() noexcept;
     void end_bias() noexcept;

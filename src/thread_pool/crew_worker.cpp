@@ -4,6 +4,7 @@
 
 #include <weir/detail/recycler.hpp>
 
+#include "parts/biased_lock.hpp"
 #include "parts/yield.hpp"
 #include "thread_pool/crew.hpp"
 
@@ -12,6 +13,7 @@ namespace weir::detail {
 void crew::work(worker_record& self) noexcept {
     census::member listing;
     if (!arrive(self, listing)) return;
+    biased_lock::enrol();
     spinner polling;
     for (bool stays = true; stays;) {
         const shift_end why = work_shift(polling);

@@ -10,6 +10,7 @@ using weir::detail::biased_lock;
 
 struct locked_count {
     void add() {
+        biased_lock::enrol();
         const biased_lock::guard held(lock);
         const int before = value;
         dawdle();

@@ -24,6 +24,7 @@ struct int_queue : slot_queue {
 
     /// Zero if it is empty.
     int pop(cursor& consumer) {
+        weir::detail::biased_lock::enrol();
         const taken_slot oldest = take(consumer);
         return oldest ? *static_cast<int*>(oldest.payload) : 0;
     }
