@@ -159,13 +159,16 @@ private:
 
     // reporting.cpp
     void redeem(errc dropped) noexcept;
+    dispatch_item* await_item() noexcept;
     dispatch_item* pop() noexcept;
+    void mark_dropped(dispatch_item& item, errc reason) const noexcept;
     void serve(dispatch_item* item, errc dropped) noexcept;
     void finish(dispatch_item* item, activity& inside) noexcept;
     bool hand_in(dispatch_item* item) noexcept;
     void report_from(dispatch_item* item, activity& inside) noexcept;
     void report_alone(dispatch_item* item, activity& inside) noexcept;
     void report(dispatch_item* item, biased_lock::guard& lock, activity& inside) noexcept;
+    void tell_waiters(bool of_room, bool of_news, activity& inside) noexcept;
     void call_back(dispatch_item& item) noexcept;
     bool has_reporter() noexcept;
     void note_failure(std::exception_ptr error, bool is_drop) noexcept;

@@ -12,11 +12,21 @@ namespace weir::detail {
 
 /// A ticket's one act, whether it is run or dropped.
 [[gnu::flatten]] void dispatcher_core::redeem(errc dropped) noexcept {
-    // With neither an item nor a spare, somebody has taken the spare and is about to queue an item.
-    for (unsigned round = 0;; platform::await_step(round++)) {
-        if (dispatch_item* const item = pop()) return serve(item, dropped);
-        if (take_spare()) return;
+    dispatch_item* item = pop();
+    if (item == nullptr) [[unlikely]] {
+        item = await_item();
     }
+    if (item != nullptr) serve(item, dropped);
+}
+
+/// With neither an item nor a spare, somebody has taken the spare and is about to queue an item.
+/// Null if it has used up a spare.
+[[gnu::noinline]] dispatch_item* dispatcher_core::await_item() noexcept {
+    for (unsigned round = 0; !take_spare(); ++round) {
+        platform::await_step(round);
+        if (dispatch_item* const item = pop()) return item;
+    }
+    return nullptr;
 }
 
 dispatch_item* dispatcher_core::pop() noexcept {
@@ -33,6 +43,12 @@ dispatch_item* dispatcher_core::pop() noexcept {
     return item_at(oldest.payload);
 }
 
+[[gnu::noinline]] void dispatcher_core::mark_dropped(dispatch_item& item,
+                                                     errc reason) const noexcept {
+    item.error = failure_for(reason);
+    item.was_dropped = true;
+}
+
 /// Runs the item unless it is dropped. May destroy the core.
 void dispatcher_core::serve(dispatch_item* item, errc dropped) noexcept {
     if (conductor_ != nullptr) [[unlikely]] {
@@ -41,8 +57,7 @@ void dispatcher_core::serve(dispatch_item* item, errc dropped) noexcept {
     activity inside(*this);
     if (is_cancelled()) dropped = errc::cancelled;
     if (dropped != errc{}) {
-        item->error = failure_for(dropped);
-        item->was_dropped = true;
+        mark_dropped(*item, dropped);
     } else {
         inside.running = item;
         try {
@@ -75,13 +90,17 @@ void dispatcher_core::serve(dispatch_item* item, errc dropped) noexcept {
     const bool tally_ran_out = tally != nullptr && tally->count_down();
     const bool has_news = watchers_.load() != 0 && (tally_ran_out || places_.all_reported());
 
-    // Still as the reporter, for whom the destructor waits, or as an owner of the core.
-    if (has_room_for_waiter) lock.outside([&] { places_.wake_oldest(); });
-    if (has_news) {
-        lock.outside([&] {
-            if (auto last = notify_watchers()) inside.keepsake = std::move(last);
-        });
+    if (has_room_for_waiter || has_news) [[unlikely]] {
+        lock.outside([&] { tell_waiters(has_room_for_waiter, has_news, inside); });
     }
+}
+
+/// Still as the reporter, for whom the destructor waits, or as an owner of the core.
+[[gnu::noinline]] void dispatcher_core::tell_waiters(bool of_room, bool of_news,
+                                                     activity& inside) noexcept {
+    if (of_room) places_.wake_oldest();
+    if (!of_news) return;
+    if (auto last = notify_watchers()) inside.keepsake = std::move(last);
 }
 
 void dispatcher_core::finish(dispatch_item* item, activity& inside) noexcept {
@@ -116,7 +135,7 @@ bool dispatcher_core::has_reporter() noexcept {
     return reports_.is_manned();
 }
 
-void dispatcher_core::call_back(dispatch_item& item) noexcept {
+[[gnu::noinline]] void dispatcher_core::call_back(dispatch_item& item) noexcept {
     std::exception_ptr untaken;
     bool is_drop = false;
     try {

@@ -19,7 +19,8 @@ public:
         : slot_queue(payload, spare_bytes, flags), places_(shared_count(), limit) {}
 
     slot claim_within(std::uint64_t limit) {
-        return claim([&](std::uint64_t position) { return places_.has_room(position, limit); });
+        return claim(
+            [this, limit](std::uint64_t position) { return places_.has_room(position, limit); });
     }
 
     slot try_claim() { return claim_within(places_.open_limit()); }

@@ -1,5 +1,5 @@
 // Each thread keeps a small stack of spare blocks per size. A full stack spills a batch into the
-// process's depot and an empty one draws a batch from it. Blocks are never touched while spare.
+// process's depot and an empty one draws a batch from it. Spare blocks hold no links.
 
 #include <weir/detail/recycler.hpp>
 
@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -45,6 +46,15 @@ struct stack {
             }
         }
         return blocks[--size];
+    }
+
+    /// Writes to every line of the top `count` blocks.
+    void touch(std::uint32_t count, std::size_t bytes) const noexcept {
+        for (void* const block : std::span(blocks, size).last(count)) {
+            for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
+                static_cast<std::byte*>(block)[offset] = {};
+            }
+        }
     }
 
     std::uint32_t size;
@@ -172,7 +182,9 @@ bool open(std::size_t size_class, stack& spare) noexcept {
 
 [[gnu::noinline]] void spill_and_keep(std::size_t size_class, stack& spare, void* block) noexcept {
     if (!open(size_class, spare)) return shared.take(size_class, &block, 1);
-    if (spare.size != 0) shared.spill(size_class, spare, spare.size / 2);
+    const std::uint32_t half = spare.size / 2;
+    if (platform::prefetch_skips_shared_lines()) spare.touch(half, block_size(size_class));
+    if (half != 0) shared.spill(size_class, spare, half);
     spare.blocks[spare.size++] = block;
 }
 

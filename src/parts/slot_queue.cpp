@@ -85,6 +85,13 @@ void slot_queue::set_head_flag(head_flag which, bool raised) noexcept {
 
 void slot_queue::release(segment* home, std::size_t slots) noexcept {
     if (home->unreleased.fetch_sub(slots) != slots) return;
+    if (platform::prefetch_skips_shared_lines()) {
+        const std::size_t slots_per_line = std::max<std::size_t>(1, cache_line / stride_);
+        for (std::size_t index = 0; index <= last_index_; index += slots_per_line) {
+            // Relaxed: the mutex passes the segment on.
+            mark_of(payload_at(home, index)).store(0, std::memory_order_relaxed);
+        }
+    }
     {
         const std::lock_guard lock(mutex_);
         if (spare_count_ < most_spares_) {
@@ -120,7 +127,7 @@ slot_queue::segment* slot_queue::make_segment() {
                                         std::align_val_t{std::max(alignment_, cache_line)});
     auto* const fresh = ::new (memory) segment;
     for (std::size_t index = 0; index <= last_index_; ++index) {
-        std::construct_at(static_cast<mark*>(payload_at(fresh, index)) - 1, 0U);
+        ::new (payload_at(fresh, index) - sizeof(mark)) mark(0);
     }
     return fresh;
 }

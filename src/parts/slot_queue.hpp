@@ -52,7 +52,7 @@ public:
     /// The owner's flags at the head. Either makes takes fail, other than those made `regardless`.
     enum head_flag : std::uint8_t { regardless = 0, paused = 1, diverted = 2, any_flag = 3 };
 
-    /// An owner that lets one thread at a time use an end, and sets no flags there, saves the
+    /// An owner that lets one thread at a time use an end, with one cursor and no flags, saves the
     /// locked instruction.
     enum class access : bool { shared, exclusive };
 
@@ -73,15 +73,17 @@ public:
 
         void release() noexcept {
             if (held_ != nullptr) queue_.release(std::exchange(held_, nullptr), taken_);
-            taken_ = 0;
+            taken_ = known_until_ = 0;
         }
 
         /// Gives up the slot that it took last.
-        hold detach() noexcept { return {--taken_ == 0 ? std::exchange(held_, nullptr) : held_}; }
+        hold detach() noexcept {
+            known_until_ = 0;
+            return {--taken_ == 0 ? std::exchange(held_, nullptr) : held_};
+        }
 
         void adopt(hold taken) noexcept {
-            if (held_ != taken.home) release();
-            held_ = taken.home;
+            enter(taken.home);
             ++taken_;
         }
 
@@ -90,22 +92,24 @@ public:
     private:
         friend slot_queue;
 
-        void note_taken(std::uint64_t position) noexcept {
-            if (position != next_) run_start_ = position;
-            next_ = position + 1;
+        void enter(segment* home) noexcept {
+            if (held_ != home) release();
+            held_ = home;
         }
 
         slot_queue& queue_;
         segment* held_ = nullptr;
-        std::size_t taken_ = 0;
+        std::uint64_t taken_ = 0;
         std::uint64_t run_start_ = 0;  // of the latest positions that it took in a row
         std::uint64_t next_ = 0;
+        std::byte* next_payload_ = nullptr;
+        std::uint64_t known_until_ = 0;  // from `next_` to here, slots are claimed and in `held_`
     };
 
     struct taken_slot {
         void* payload = nullptr;  ///< Null if there was nothing to take.
         std::uint64_t position = 0;
-        std::uint8_t notes = 0;
+        std::uint64_t notes = 0;
 
         /// False if its producer gave it up.
         [[nodiscard]] bool is_filled() const noexcept { return (notes & filled_note) != 0; }
@@ -127,29 +131,14 @@ public:
     /// it soon. Throws `std::bad_alloc` with nothing claimed.
     template <access Access = access::shared, class HasRoom>
     slot claim(HasRoom has_room) {
-        contention_backoff back_off(contention_backoff::for_producers);
         // Acquire, here and in a failed exchange: pairs with extend(), for the segment.
         std::uint64_t word = tail_.load(std::memory_order_acquire);
-        for (;;) {
-            const std::uint64_t position = word >> flag_bits;
-            if ((word & closed) != 0) return errc::closed;
-            if ((word & gated) != 0) return errc::no_thread;
-            if (!has_room(position)) return errc::full;
-            if ((word & crossing) != 0) {
-                word = extend();
-                continue;
-            }
-            segment* const home = tail_segment_.load(std::memory_order_relaxed);  // invariant 2
-            if (Access == access::shared ? tail_.compare_exchange_strong(word, advanced(word))
-                                         : advance_exclusively(tail_, word)) {
-                const std::size_t index = position & last_index_;
-                if (index + lookahead <= last_index_) {
-                    platform::prefetch_for_write(payload_at(home, index + lookahead));
-                }
-                return {payload_at(home, index), word};
-            }
-            back_off();
+        const bool is_clear = (word & (closed | gated | crossing)) == 0;
+        if (is_clear && !has_room(word >> flag_bits)) return errc::full;
+        if (is_clear) {
+            if (const slot claimed = advance_tail<Access>(word)) return claimed;
         }
+        return claim_patiently<Access>(has_room, word, is_clear);
     }
 
     static std::uint64_t position_of(slot claimed) noexcept { return claimed.word >> flag_bits; }
@@ -208,39 +197,17 @@ public:
     /// Takes the oldest slot, if the last `refresh` knew of it.
     template <access Access = access::shared>
     taken_slot take_known(cursor& consumer, head_flag barred_by = any_flag) noexcept {
-        contention_backoff back_off(contention_backoff::for_consumers);
-        // Acquire, here and in a failed exchange: pairs with enter_next_segment().
-        std::uint64_t word = head_.load(std::memory_order_acquire);
-        for (;;) {
-            const std::uint64_t position = word >> flag_bits;
-            const std::uint64_t known = known_tail_.load(std::memory_order_acquire);  // refresh()
-            if (position >= known || (word & barred_by) != 0) return {};
-            if ((word & crossing) != 0) {
-                word = enter_next_segment();
-                continue;
-            }
-            segment* const home = head_segment_.load(std::memory_order_relaxed);  // invariant 2
-            if (Access == access::shared ? advance_head(word, consumer)
-                                         : advance_exclusively(head_, word)) {
-                const std::size_t index = position & last_index_;
-                if (index + lookahead <= last_index_ && position + lookahead < known) {
-                    platform::prefetch(payload_at(home, index + lookahead));
-                }
-                consumer.adopt({home});
-                consumer.note_taken(position);
-                return await_mark(payload_at(home, index), position);
-            }
-            back_off();
-        }
+        const bool has_moved = go_on<Access>(consumer) || advance_head<Access>(consumer, barred_by);
+        return has_moved ? hand_to(consumer) : taken_slot{};
     }
 
     /// Takes the oldest slot, regardless. Fails only if the queue was empty during the call.
     template <access Access = access::shared>
     taken_slot take(cursor& consumer) noexcept {
-        for (;;) {
-            if (const taken_slot oldest = take_known<Access>(consumer, regardless)) return oldest;
+        while (!go_on<Access>(consumer) && !advance_head<Access>(consumer, regardless)) {
             if (!refresh()) return {};
         }
+        return hand_to(consumer);
     }
 
     /// The payload a few slots after one that the caller holds, if that is in the same segment and
@@ -296,6 +263,7 @@ private:
 
     static constexpr std::uint64_t lead_run = platform::bias_embargo / 8 + 1;
     static constexpr unsigned flag_bits = 4;
+    static constexpr std::uint64_t one_slot = 1U << flag_bits;
 
     /// Slots fetched ahead: enough to hide a transfer between distant cores.
     static constexpr std::size_t lookahead = 16;
@@ -309,34 +277,111 @@ private:
         return *std::launder(static_cast<mark*>(payload) - 1);
     }
 
-    static taken_slot await_mark(void* payload, std::uint64_t position) noexcept {
+    static std::uint64_t await_mark(void* payload, std::uint64_t position) noexcept {
         for (unsigned round = 0;; ++round) {
             // Acquire: pairs with publish().
             const std::uint64_t seen = mark_of(payload).load(std::memory_order_acquire);
-            if (seen >= mark_for(position)) {
-                return {payload, position, static_cast<std::uint8_t>(seen - mark_for(position))};
+            if (seen >= mark_for(position)) [[likely]] {
+                return seen;
             }
             platform::await_step(round);
         }
     }
 
-    [[nodiscard]] void* payload_at(segment* home, std::size_t index) const noexcept {
+    [[nodiscard]] std::byte* payload_at(segment* home, std::size_t index) const noexcept {
         return reinterpret_cast<std::byte*>(home) + first_payload_ + index * stride_;
     }
 
     [[nodiscard]] std::uint64_t advanced(std::uint64_t word) const noexcept {
         const bool was_last = ((word >> flag_bits) & last_index_) == last_index_;
-        return word + (1U << flag_bits) + (was_last ? crossing : 0);
+        return word + one_slot + (was_last ? crossing : 0);
     }
 
-    bool advance_exclusively(platform::atomic<std::uint64_t>& end,
-                             std::uint64_t word) const noexcept {
-        end.store(advanced(word), std::memory_order_release);  // pairs with every load of the end
+    static bool move(platform::atomic<std::uint64_t>& end, std::uint64_t to) noexcept {
+        end.store(to, std::memory_order_release);  // pairs with every load of the end
         return true;
     }
 
+    /// Claims the slot at `word`, or else reads that anew.
+    template <access Access>
+    slot advance_tail(std::uint64_t& word) noexcept {
+        segment* const home = tail_segment_.load(std::memory_order_relaxed);  // invariant 2
+        if (Access == access::shared ? !tail_.compare_exchange_strong(word, advanced(word))
+                                     : !move(tail_, advanced(word))) {
+            return errc{};
+        }
+        const std::size_t index = (word >> flag_bits) & last_index_;
+        std::byte* const payload = payload_at(home, index);
+        if (index + lookahead <= last_index_) {
+            platform::prefetch_for_write(payload + lookahead * stride_);
+        }
+        return {payload, word};
+    }
+
+    /// Out of line, like `advance_head`, so that the usual case needs few registers.
+    template <access Access, class HasRoom>
+    [[gnu::noinline]] slot claim_patiently(HasRoom has_room, std::uint64_t word, bool has_lost) {
+        contention_backoff back_off(contention_backoff::for_producers);
+        for (;;) {
+            if (has_lost) back_off();
+            if ((word & closed) != 0) return errc::closed;
+            if ((word & gated) != 0) return errc::no_thread;
+            if (!has_room(word >> flag_bits)) return errc::full;
+            has_lost = (word & crossing) == 0;
+            if (!has_lost) {
+                word = extend();
+            } else if (const slot claimed = advance_tail<Access>(word)) {
+                return claimed;
+            }
+        }
+    }
+
+    /// For a consumer that has the head to itself: moves it past the slot that it knows to be next.
+    template <access Access>
+    bool go_on(const cursor& consumer) noexcept {
+        if (consumer.next_ + 1 >= consumer.known_until_) return false;  // it may end the segment
+        const std::uint64_t word = consumer.next_ << flag_bits;
+        if (Access == access::exclusive) return move(head_, word + one_slot);
+        return consumer.leads() && move_as_leader(word | led, (word | led) + one_slot);
+    }
+
+    bool move_as_leader(std::uint64_t from, std::uint64_t to) noexcept {
+        const biased_lock::guard lock(lead_);
+        return head_.load() == from && move(head_, to);
+    }
+
+    /// Moves the head past the oldest slot, which is then the consumer's next.
+    template <access Access>
+    [[gnu::noinline]] bool advance_head(cursor& consumer, head_flag barred_by) noexcept {
+        contention_backoff back_off(contention_backoff::for_consumers);
+        consumer.known_until_ = 0;
+        // Acquire, here and in a failed exchange: pairs with enter_next_segment().
+        std::uint64_t word = head_.load(std::memory_order_acquire);
+        for (;;) {
+            const std::uint64_t position = word >> flag_bits;
+            const std::uint64_t known = known_tail_.load(std::memory_order_acquire);  // refresh()
+            if (position >= known || (word & barred_by) != 0) return false;
+            if ((word & crossing) != 0) {
+                word = enter_next_segment();
+                continue;
+            }
+            segment* const home = head_segment_.load(std::memory_order_relaxed);  // invariant 2
+            if (Access == access::shared ? contend_for_head(word, consumer)
+                                         : move(head_, advanced(word))) {
+                consumer.enter(home);
+                if (std::exchange(consumer.next_, position) != position) {
+                    consumer.run_start_ = position;
+                }
+                consumer.next_payload_ = payload_at(home, position & last_index_);
+                consumer.known_until_ = std::min(known, (position | last_index_) + 1);
+                return true;
+            }
+            back_off();
+        }
+    }
+
     /// Moves the head on from `word`, or else reads it anew.
-    bool advance_head(std::uint64_t& word, const cursor& consumer) noexcept {
+    bool contend_for_head(std::uint64_t& word, const cursor& consumer) noexcept {
         if ((word & led) == 0) {
             return head_.compare_exchange_strong(word,
                                                  advanced(word) | (consumer.leads() ? led : 0));
@@ -345,9 +390,21 @@ private:
             word = end_lead();
             return false;
         }
-        const biased_lock::guard lock(lead_);
-        const std::uint64_t expected = std::exchange(word, head_.load());
-        return word == expected && advance_exclusively(head_, word);
+        if (move_as_leader(word, advanced(word))) return true;
+        word = head_.load();
+        return false;
+    }
+
+    /// Follows a move of the head past the consumer's next slot.
+    taken_slot hand_to(cursor& consumer) const noexcept {
+        const std::uint64_t position = consumer.next_++;
+        std::byte* const payload = consumer.next_payload_;
+        consumer.next_payload_ += stride_;
+        ++consumer.taken_;
+        if (position + lookahead < consumer.known_until_) {
+            platform::prefetch(payload + lookahead * stride_);
+        }
+        return {payload, position, await_mark(payload, position) - mark_for(position)};
     }
 
     std::uint64_t end_lead() noexcept;

@@ -96,12 +96,9 @@ public:
 
     /// A submitter's last use of the pool.
     void commit(slot place, bool filled) noexcept {
-        if (slot_queue::is_tagged(place)) {
-            place = commit_entry(place, filled);
-        } else if (filled) {
-            promise::note_queued(job_at(place.payload), *identity_, nullptr);
-        }
-        publish(place, filled);
+        const bool is_plain = filled && !slot_queue::is_tagged(place) &&
+                              task_access::held<promise>(job_at(place.payload)) == nullptr;
+        is_plain ? publish(place, true) : commit_slowly(place, filled);
     }
 
     /// The whole of the fast path for a task with a future. If false, go on as for any task.
@@ -238,6 +235,7 @@ private:
     [[nodiscard]] std::unique_ptr<task_entry> make_entry(bool captures_context,
                                                          std::source_location where) const;
     std::unique_ptr<task_entry> make_outsiders_entry(std::source_location where);
+    void commit_slowly(slot place, bool filled) noexcept;
     slot commit_entry(slot place, bool filled) noexcept;
     void drop_outsider(task& job, errc reason, bool is_counted) noexcept;
 

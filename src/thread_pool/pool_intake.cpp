@@ -60,6 +60,15 @@ std::unique_ptr<task_entry> pool_core::make_outsiders_entry(std::source_location
     return entry;
 }
 
+void pool_core::commit_slowly(slot place, bool filled) noexcept {
+    if (slot_queue::is_tagged(place)) {
+        place = commit_entry(place, filled);
+    } else if (filled) {
+        promise::note_queued(job_at(place.payload), *identity_, nullptr);
+    }
+    publish(place, filled);
+}
+
 /// Returns the queue's own slot.
 slot pool_core::commit_entry(slot place, bool filled) noexcept {
     task_entry* const entry = entry_in(place);

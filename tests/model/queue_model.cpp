@@ -1,7 +1,8 @@
-// slot_queue, whose segments hold two slots here.
+// slot_queue, whose segments hold two slots here unless a scenario asks for more.
 
 #include <array>
 #include <new>
+#include <utility>
 
 #include "parts/slot_queue.hpp"
 #include "scenario.hpp"
@@ -40,6 +41,16 @@ struct int_queue : slot_queue {
         return sum;
     }
 };
+
+/// Long enough for a leader to go on from slot to slot without a look at the segment.
+int_queue queue_with_long_segments() {
+    struct lengthening {
+        std::size_t& slots = weir::detail::platform::segment_slots;
+        std::size_t usual = std::exchange(slots, 8);
+        ~lengthening() { slots = usual; }
+    } const meanwhile;
+    return {};
+}
 
 SCENARIO(queue, producers_cross_into_a_new_segment, 2, 3) {
     int_queue queue;
@@ -82,6 +93,38 @@ SCENARIO(queue, a_newcomer_against_a_consumer_that_leads, 2, 3) {
     together([&] { led = queue.pop(leader) + queue.pop(leader); }, [&] { other = queue.pop(); });
     CHECK(led + other == 14);
     SOMETIMES(other == 4);
+}
+
+SCENARIO(queue, a_newcomer_against_a_leader_in_mid_run, 2, 3) {
+    int_queue queue = queue_with_long_segments();
+    for (const int value : {1, 1, 1, 1, 2, 4, 8, 16, 32}) queue.push(value);
+    slot_queue::cursor leader(queue);
+    for (int i = 0; i != 3; ++i) CHECK(queue.pop(leader) == 1);
+    int led = 0;
+    int other = 0;
+    explore();
+    together([&] { led = queue.pop(leader) + queue.pop(leader) + queue.pop(leader); },
+             [&] { other = queue.pop(); });
+    CHECK(led + other == 15);
+    SOMETIMES(other == 2);
+    for (const int value : {16, 32, 0}) CHECK(queue.pop(leader) == value);
+}
+
+SCENARIO(queue, a_pause_against_a_leader_in_mid_run, 2, 3) {
+    int_queue queue = queue_with_long_segments();
+    for (int i = 0; i != 8; ++i) queue.push(1);
+    slot_queue::cursor leader(queue);
+    for (int i = 0; i != 3; ++i) CHECK(queue.pop(leader) == 1);
+    std::uint64_t taken_before_pause = 0;
+    explore();
+    together([&] { queue.take_known(leader), queue.take_known(leader); },
+             [&] {
+                 queue.raise(slot_queue::paused);
+                 taken_before_pause = queue.taken();
+             });
+    CHECK(queue.taken() == taken_before_pause && queue.has(slot_queue::paused));
+    SOMETIMES(taken_before_pause == 4);
+    CHECK(taken_before_pause + static_cast<std::uint64_t>(queue.drain()) == 8);
 }
 
 SCENARIO(queue, a_consumer_goes_by_another_consumers_look, 2, 3) {

@@ -14,7 +14,7 @@
 
 namespace weir::detail::platform {
 
-inline constexpr std::size_t segment_slots = 2;
+inline std::size_t segment_slots = 2;  // a scenario may change it while it makes a queue
 inline constexpr std::size_t longest_run = 3;
 inline constexpr std::chrono::nanoseconds spin_time{0};  // one look
 inline constexpr std::size_t seats_per_pool = 2;
@@ -139,6 +139,10 @@ T& per_process() noexcept {
 }
 
 time_point now() noexcept;
+
+inline bool prefetch_skips_shared_lines() noexcept {
+    return true;
+}
 
 inline void relax(unsigned /*rounds*/ = 1) noexcept {}
 inline void yield() noexcept {}
