@@ -110,7 +110,8 @@ public:
             lock.unlock();
             delete this;
             // If it has been kept outside the pool, its own task is most likely the newest.
-            return queue.redeem(dropped, queue.pool_->displaces() ? end::oldest : end::newest);
+            const bool was_queued = queue.pool_->blocks() || queue.pool_->displaces();
+            return queue.redeem(dropped, was_queued ? end::oldest : end::newest);
         }
         fate_ = dropped;
         if (dropped == errc{}) queue.serve_unqueued(lock, added_, {});
@@ -147,7 +148,7 @@ void group_queue::post(std::unique_ptr<group_task> added, thread_pool& handle) {
 
     pool_core& pool = *pool_;
     slot place = pool.claim_quickly();
-    if (!place) place = pool.claim_by_policy({}, {}, {});
+    if (!place) place = pool.claim_by_policy({}, {});
     if (place) return post_on(place, added.release());
 
     auto* const call = new overflowing(*this, std::move(added));
@@ -203,7 +204,7 @@ void group_queue::redeem(errc dropped, end which) noexcept {
     // A spare is older than the task that it was used for: it may have expired, or have been
     // started before a pause, where that task's own ticket would not.
     const auto is_early = [&] {
-        if (dropped == errc{}) return pool_->threads().is_paused();
+        if (dropped == errc{}) return pool_->threads().is_paused() && pool_->employs_this_thread();
         return dropped == errc::expired && spares_.load() == 0 &&
                std::exchange(at(which)->has_used_ticket, false);
     };

@@ -22,11 +22,11 @@ struct admission_spin {
 
 }  // namespace
 
-/// A stay in the line. However it ends, the next waiter takes over the watch.
+/// A stay in the line. However it ends, the next waiter takes over.
 class admission::turn : public waiter {
 public:
-    turn(admission& owner, door& way_in, guard& lock) noexcept
-        : owner_(owner), way_in_(way_in), lock_(lock) {
+    turn(admission& owner, door& entrance, guard& lock) noexcept
+        : way_in(entrance), owner_(owner), lock_(lock) {
         owner_.line_.push(*this);
         owner_.publish_open_limit();
     }
@@ -34,21 +34,24 @@ public:
     turn& operator=(const turn&) = delete;
 
     ~turn() {
-        const bool was_first = is_first();
-        owner_.line_.erase(*this);
-        owner_.publish_open_limit();
-        if (owner_.line_.empty()) {
-            owner_.wake_at_.store(nobody);
-        } else if (was_first && !owner_.arm(way_in_, 1)) {
-            lock_.wake(*owner_.line_.oldest());
+        wait_list& own = is_ushered ? owner_.ushered_ : owner_.line_;
+        const bool was_first = own.oldest() == this;
+        own.erase(*this);
+        if (!is_ushered) {
+            owner_.publish_open_limit();
+            if (was_first) owner_.pass_watch_on(lock_);
+        } else if (was_first && !own.empty()) {
+            lock_.wake(*own.oldest());
         }
     }
 
     [[nodiscard]] bool is_first() const noexcept { return owner_.line_.oldest() == this; }
 
+    door& way_in;
+    bool is_ushered = false;
+
 private:
     admission& owner_;
-    door& way_in_;
     guard& lock_;
 };
 
@@ -63,10 +66,12 @@ status admission::wait(door& way_in, time_point deadline, const std::stop_token&
     const std::uint64_t batch = std::max<std::uint64_t>(1, way_in.backlog() / parts);
     if (poll(way_in, batch, deadline)) return {};
 
+    way_in.prepare_to_sleep();
     const time_point patient_until = batch > 1 ? deadline_after(patience) : at_once;
     guard lock(mutex_);
     turn self(*this, way_in, lock);
     for (;;) {
+        if (self.is_ushered) return {};
         if (closed_) return errc::closed;
         if (self.is_first() && way_in.try_enter(oldest_limit())) return {};
         if (stop.stop_requested()) return errc::cancelled;
@@ -94,6 +99,30 @@ bool admission::poll(door& way_in, std::uint64_t places, time_point deadline) {
     return way_in.try_enter(open_limit());
 }
 
+/// Lets in the oldest waiters for as long as it can. If there were any, `pass_watch_on` must
+/// follow.
+bool admission::usher(guard& lock) noexcept {
+    const std::size_t waiters = line_.size();
+    while (!line_.empty() && oldest().way_in.try_usher(oldest_limit())) {
+        turn& inside = oldest();
+        line_.erase(inside);
+        publish_open_limit();
+        inside.is_ushered = true;
+        if (ushered_.empty()) lock.wake(inside);
+        ushered_.push(inside);
+    }
+    return line_.size() != waiters;
+}
+
+/// Upholds invariant 2 once the oldest waiter has left the line.
+void admission::pass_watch_on(guard& lock) noexcept {
+    do {
+        if (line_.empty()) return wake_at_.store(nobody);
+        if (arm(oldest().way_in, 1)) return;
+    } while (usher(lock));
+    lock.wake(oldest());
+}
+
 /// Asks the leavers for a wake-up once `places` are free. False if they are by now.
 bool admission::arm(door& way_in, std::uint64_t places) noexcept {
     const std::uint64_t entered = way_in.entered();
@@ -105,6 +134,10 @@ bool admission::arm(door& way_in, std::uint64_t places) noexcept {
     return left() < enough;
 }
 
+admission::turn& admission::oldest() const noexcept {
+    return static_cast<turn&>(*line_.oldest());
+}
+
 std::uint64_t admission::oldest_limit() const noexcept {
     return lodgers_ == 0 ? limit_ : std::max(limit_, lodgers_ + 1);
 }
@@ -112,19 +145,20 @@ std::uint64_t admission::oldest_limit() const noexcept {
 void admission::wake_oldest() noexcept {
     guard lock(mutex_);
     wake_at_.store(nobody);
-    if (!line_.empty()) lock.wake(*line_.oldest());
+    if (usher(lock)) return pass_watch_on(lock);
+    if (!line_.empty()) lock.wake(oldest());
 }
 
 void admission::set_limit(std::uint64_t limit) noexcept {
     guard lock(mutex_);
     limit_ = std::min(limit, no_limit);
     publish_open_limit();
-    if (!line_.empty()) lock.wake(*line_.oldest());
+    if (!line_.empty()) lock.wake(oldest());
 }
 
 void admission::add_lodger() noexcept {
     guard lock(mutex_);
-    if (++lodgers_ >= limit_ && !line_.empty()) lock.wake(*line_.oldest());
+    if (++lodgers_ >= limit_ && !line_.empty()) lock.wake(oldest());
 }
 
 void admission::remove_lodger() noexcept {

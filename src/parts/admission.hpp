@@ -17,13 +17,22 @@ namespace weir::detail {
 /// entries and the leavers count exits; an entry is allowed while entered < left + limit. Entrants
 /// go by a copy of `left`, and look at the real one only before they would refuse.
 ///
+/// A waiter that must run in order to enter holds up the line for as long as a wake-up takes. With
+/// more waiters than places the line would then never clear, and each entry would cost a sleep. So
+/// where the door allows it, whoever frees a place *ushers* the oldest waiter in while it sleeps:
+///
+///     in line -> gone       it has entered by itself, or given up
+///     in line -> ushered    its `try_enter` has succeeded on another thread
+///     ushered -> gone       it is woken by the one before it, and wakes the next
+///
 /// Invariants:
 ///  1. A newcomer leaves one place for each waiter, so it takes nothing from them and need not
 ///     queue behind them when there is room for all.
-///  2. Only the oldest waiter tries to enter. Whenever it sleeps, `wake_at_` is set, and it has
+///  2. Only the oldest waiter may enter. Whenever it sleeps, `wake_at_` is set, and somebody has
 ///     looked at `left` since; leavers change `left` and then look at `wake_at_`.
 ///  3. A *lodger* holds a place and may never leave. The oldest waiter's limit is above their
 ///     number, so the line moves even if they have every place.
+///  4. The first of those who have been ushered has been woken.
 class admission {
 public:
     /// The owner's way in.
@@ -36,6 +45,13 @@ public:
 
         /// Enters if `has_room(entered, limit)`. False only for want of room.
         virtual bool try_enter(std::uint64_t limit) = 0;
+
+        /// Called outside the lock, before the waiter joins the line.
+        virtual void prepare_to_sleep() {}
+
+        /// Like `try_enter`, for a waiter that has no deadline. It is called by another thread and
+        /// under the lock, and must leave nothing for the waiter to do that others would wait for.
+        virtual bool try_usher(std::uint64_t /*limit*/) noexcept { return false; }
 
         /// Called outside the lock once the deadline has passed. A later one keeps the turn.
         virtual time_point renew() noexcept { return at_once; }
@@ -91,7 +107,7 @@ public:
         return false;
     }
 
-    /// Has the oldest waiter look again.
+    /// Has the oldest waiter look again, or ushers it in.
     void wake_oldest() noexcept;
 
     /// Waits its turn and then for `try_enter`; or fails with `closed`, `cancelled` or `timed_out`.
@@ -120,7 +136,10 @@ private:
     }
 
     bool poll(door& way_in, std::uint64_t places, time_point deadline);
+    bool usher(guard& lock) noexcept;
+    void pass_watch_on(guard& lock) noexcept;
     bool arm(door& way_in, std::uint64_t places) noexcept;
+    [[nodiscard]] turn& oldest() const noexcept;
     [[nodiscard]] std::uint64_t oldest_limit() const noexcept;
     void publish_open_limit() noexcept;
 
@@ -134,6 +153,7 @@ private:
 
     alignas(apart) platform::mutex mutex_;
     wait_list line_;
+    wait_list ushered_;
     std::uint64_t limit_ = 0;
     std::uint64_t lodgers_ = 0;
     bool closed_ = false;

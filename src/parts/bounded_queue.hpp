@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <new>
 #include <stop_token>
 
 #include "parts/admission.hpp"
@@ -14,6 +15,19 @@ namespace weir::detail {
 /// owner calls `finish`.
 class bounded_queue : public slot_queue {
 public:
+    /// A waiter's value, which any thread may put in a slot for it.
+    class deposit {
+    public:
+        /// Called before the waiter joins the line. False if it must do its own filling.
+        virtual bool prepare() = 0;
+
+        /// Fills the slot and publishes it. Runs no user code, and takes no lock but the queue's.
+        virtual void deliver(slot claimed) noexcept = 0;
+
+    protected:
+        ~deposit() = default;
+    };
+
     bounded_queue(slot_layout payload, std::uint64_t limit, std::size_t spare_bytes,
                   std::uint8_t flags) noexcept
         : slot_queue(payload, spare_bytes, flags), places_(shared_count(), limit) {}
@@ -27,9 +41,11 @@ public:
     slot claim_past_limit() { return claim_within(admission::no_limit); }
 
     /// Waits for a place, in order of arrival. `backlog` is the number of values that have yet
-    /// to be served.
-    slot await_claim(std::size_t backlog, time_point deadline, const std::stop_token& stop) {
-        entrance way_in(*this, backlog);
+    /// to be served. Another thread may deliver a `value` to the slot; there must then be no
+    /// deadline.
+    slot await_claim(std::size_t backlog, time_point deadline, const std::stop_token& stop,
+                     deposit* value = nullptr) {
+        entrance way_in(*this, backlog, value);
         const status waited = places_.wait(way_in, deadline, stop);
         return waited ? way_in.result : waited.reason();
     }
@@ -73,8 +89,8 @@ public:
 
 private:
     struct entrance final : admission::door {
-        entrance(bounded_queue& owner, std::size_t unserved) noexcept
-            : queue(owner), waiting(unserved) {}
+        entrance(bounded_queue& owner, std::size_t unserved, deposit* value) noexcept
+            : queue(owner), waiting(unserved), ready(value) {}
 
         [[nodiscard]] std::uint64_t entered() const noexcept override { return queue.claimed(); }
         [[nodiscard]] std::uint64_t backlog() const noexcept override { return waiting; }
@@ -83,10 +99,23 @@ private:
             return result || result.reason() != errc::full;
         }
 
+        void prepare_to_sleep() override {
+            if (ready != nullptr && !ready->prepare()) ready = nullptr;
+        }
+
+        bool try_usher(std::uint64_t limit) noexcept override try {
+            if (ready == nullptr || !try_enter(limit)) return false;
+            if (result) ready->deliver(result);
+            return true;
+        } catch (const std::bad_alloc&) {
+            return false;
+        }
+
         void catch_up() noexcept override { queue.lead().pass_through(); }
 
         bounded_queue& queue;
         std::size_t waiting;
+        deposit* ready;
         slot result = errc::full;
     };
 

@@ -175,9 +175,12 @@ bool open(std::size_t size_class, stack& spare) noexcept {
 }
 
 [[gnu::noinline]] void* refill_and_allocate(std::size_t size_class, stack& spare) {
-    if (open(size_class, spare)) shared.draw(size_class, spare, spare.capacity / 2);
-    if (spare.size == 0) return ::operator new(block_size(size_class), alignment);
-    return spare.pop(block_size(size_class));
+    void* block = nullptr;
+    stack single{.size = 0, .capacity = 1, .blocks = &block};
+    stack& to = open(size_class, spare) ? spare : single;
+    shared.draw(size_class, to, (to.capacity + 1) / 2);
+    if (to.size == 0) return ::operator new(block_size(size_class), alignment);
+    return to.pop(block_size(size_class));
 }
 
 [[gnu::noinline]] void spill_and_keep(std::size_t size_class, stack& spare, void* block) noexcept {
@@ -212,6 +215,13 @@ void flush() noexcept {
         stack& spare = own.stacks[size_class];
         if (spare.size != 0) shared.spill(size_class, spare, spare.size);
     }
+}
+
+abstinence::abstinence() noexcept
+    : was_closed_(std::exchange(platform::per_thread<cache>().closed, true)) {}
+
+abstinence::~abstinence() {
+    platform::per_thread<cache>().closed = was_closed_;
 }
 
 bool has_surplus() noexcept {

@@ -48,6 +48,11 @@ void crew::attend(slot claimed, bool filled) noexcept {
     cover(lock);
 }
 
+void crew::attend() noexcept {
+    guard lock(mutex_);
+    cover(lock);
+}
+
 /// Upholds invariant 1 for one more task, as cheaply as the load allows.
 void crew::cover(guard& lock) noexcept {
     const bool keeper_is_away = keeper_state_ == keeper_state::away;

@@ -94,7 +94,11 @@ public:
     /// Publishes a slot whose claim saw `alert`, and sees to it that a worker will come.
     void attend(slot claimed, bool filled) noexcept;
 
-    /// Has the keeper look for expired tasks by then. Call it between a claim and its publication.
+    /// The same for one that has been published. The caller must own a share of the pool.
+    void attend() noexcept;
+
+    /// Has the keeper look for expired tasks by then. Call it between a claim and its publication,
+    /// or else own a share of the pool.
     void expect_expiry(time_point expires) noexcept;
 
     /// Follows the freeing of a place by a thread that is not the crew's.

@@ -49,6 +49,7 @@ public:
         bool captures_context = true;
         task_options options = {};
         std::source_location posted_from = {};
+        task_queue::deposit* waiting = nullptr;  ///< As in `await_claim`.
     };
 
     /// The whole of the fast path, for a task without options. Only `full` is final: after any
@@ -85,11 +86,11 @@ public:
         return claim_slowly(asked, unused);
     }
 
-    /// Follows `when_full`, and throws a refusal. Gives no slot if the task is to `overflow`.
-    slot claim_by_policy(const task_options& options, const std::stop_token& stop,
-                         std::source_location where);
+    /// These two follow `when_full`, and throw a refusal. The first gives no slot if the task is to
+    /// be built and to `overflow`, which is also how it waits for a place.
+    slot claim_by_policy(const task_options& options, std::source_location where);
     void overflow(task& job, const task_options& options, thread_pool& handle,
-                  std::source_location where = {});
+                  const std::stop_token& stop = {}, std::source_location where = {});
     [[nodiscard]] bool blocks() const noexcept { return follows(when_full::block); }
     [[nodiscard]] bool rejects() const noexcept { return follows(when_full::reject); }
     [[nodiscard]] bool overflows() const noexcept { return !blocks() && !rejects(); }
@@ -127,7 +128,7 @@ public:
     [[nodiscard]] bool has_queued_work() const noexcept { return queue_.runnable() != 0; }
     [[nodiscard]] bool is_shut_down() const noexcept { return closing_.stop_requested(); }
 
-    /// The steps of `claim_by_policy`. A caller that may not run the task waits instead.
+    /// For a claim that does its own waiting. A caller that may not run the task waits instead.
     enum class caller : bool { may_run, may_not_run };
     [[nodiscard]] request request_by_policy(caller who) const noexcept;
     [[noreturn]] void refuse(errc reason, std::string_view cause = {});
@@ -224,20 +225,31 @@ private:
         return annotators_.load(std::memory_order_relaxed) != 0;
     }
 
+    [[nodiscard]] bool needs_entry(const task_options& options) const noexcept {
+        return annotates_now() || options.priority != priority::normal ||
+               options.max_queue_time != forever;
+    }
+
     void publish(slot place, bool filled) noexcept {
         if (slot_queue::saw_alert(place)) return crew_.attend(place, filled);
         slot_queue::publish(place, filled);
     }
 
     // pool_intake.cpp
+    slot annotate(slot place, task_entry* entry, const task_options& options) noexcept;
     slot claim_place(const request& asked, aftermath& after);
     slot try_place(const request& asked);
     [[nodiscard]] std::unique_ptr<task_entry> make_entry(bool captures_context,
                                                          std::source_location where) const;
     std::unique_ptr<task_entry> make_outsiders_entry(std::source_location where);
     void commit_slowly(slot place, bool filled) noexcept;
-    slot commit_entry(slot place, bool filled) noexcept;
+    slot link_entry(slot place) noexcept;
     void drop_outsider(task& job, errc reason, bool is_counted) noexcept;
+
+    // pool_waiting.cpp
+    class waiting_post;
+    void post_in_turn(task& job, const task_options& options, const std::stop_token& stop,
+                      std::source_location where);
 
     // pool_core.cpp
     std::size_t drain(slot_queue::cursor& consumer) noexcept override;

@@ -20,10 +20,7 @@ slot pool_core::claim_slowly(const request& asked, aftermath& after) {
     if (options.priority > priority::high) {
         throw_invalid(identity_->name(), "priority", "is unknown");
     }
-    const duration max_queue_time = std::min(options.max_queue_time, max_queue_time_);
-    if (!annotates_now() && options.priority == priority::normal && max_queue_time == forever) {
-        return claim_place(asked, after);
-    }
+    if (!needs_entry(options)) return claim_place(asked, after);
 
     // So that no context is captured for a task that is plainly going to be refused.
     const bool gives_up = asked.deadline == at_once && !asked.past_limit && asked.least_limit == 0;
@@ -31,8 +28,12 @@ slot pool_core::claim_slowly(const request& asked, aftermath& after) {
 
     std::unique_ptr<task_entry> entry = make_entry(asked.captures_context, asked.posted_from);
     const slot place = claim_place(asked, after);
-    if (!place) return place;
+    return place ? annotate(place, entry.release(), options) : place;
+}
 
+/// Puts a reference to the entry in the slot, and gives out the entry's storage instead.
+slot pool_core::annotate(slot place, task_entry* entry, const task_options& options) noexcept {
+    const duration max_queue_time = std::min(options.max_queue_time, max_queue_time_);
     entry->id = slot_queue::position_of(place) + 1;
     if (is_timed_ || runner_.watch().tracks() || max_queue_time != forever) {
         entry->accepted = platform::now();
@@ -40,8 +41,8 @@ slot pool_core::claim_slowly(const request& asked, aftermath& after) {
     }
     triage_.expect(options.priority);
     // Until the commit, the entry remembers the slot in place of its task.
-    entry->job = ::new (place.payload) task(entry_reference{entry.get(), options.priority});
-    return slot_queue::tagged({static_cast<task_storage*>(entry.release()), place.word});
+    entry->job = ::new (place.payload) task(entry_reference{entry, options.priority});
+    return slot_queue::tagged({static_cast<task_storage*>(entry), place.word});
 }
 
 std::unique_ptr<task_entry> pool_core::make_entry(bool captures_context,
@@ -60,27 +61,28 @@ std::unique_ptr<task_entry> pool_core::make_outsiders_entry(std::source_location
     return entry;
 }
 
-void pool_core::commit_slowly(slot place, bool filled) noexcept {
-    if (slot_queue::is_tagged(place)) {
-        place = commit_entry(place, filled);
-    } else if (filled) {
-        promise::note_queued(job_at(place.payload), *identity_, nullptr);
-    }
-    publish(place, filled);
+/// Follows the building of the task in an entry's storage. Returns the queue's own slot.
+slot pool_core::link_entry(slot place) noexcept {
+    task_entry* const entry = entry_in(place);
+    const slot in_queue(std::exchange(entry->job, &job_at(place.payload)), place.word);
+    promise::note_queued(*entry->job, *identity_, entry);
+    return in_queue;
 }
 
-/// Returns the queue's own slot.
-slot pool_core::commit_entry(slot place, bool filled) noexcept {
-    task_entry* const entry = entry_in(place);
-    const slot in_queue(entry->job, place.word);
-    if (!filled) {
-        delete entry;
-        return in_queue;
+void pool_core::commit_slowly(slot place, bool filled) noexcept {
+    if (!slot_queue::is_tagged(place)) {
+        if (filled) promise::note_queued(job_at(place.payload), *identity_, nullptr);
+        return publish(place, filled);
     }
-    entry->job = &job_at(place.payload);
-    promise::note_queued(*entry->job, *identity_, entry);
-    if (entry->expires != never) crew_.expect_expiry(entry->expires);
-    return in_queue;
+    task_entry* const entry = entry_in(place);
+    if (filled) {
+        place = link_entry(place);
+        if (entry->expires != never) crew_.expect_expiry(entry->expires);
+    } else {
+        place.payload = entry->job;
+        delete entry;
+    }
+    publish(place, filled);
 }
 
 slot pool_core::try_place(const request& asked) {
@@ -96,7 +98,7 @@ slot pool_core::claim_place(const request& asked, aftermath& after) {
         slot place = try_place(asked);
         if (!place && place.reason() == errc::full && asked.deadline != at_once) {
             after.pool = share();
-            place = queue_.await_claim(queue_.queued(), asked.deadline, asked.stop);
+            place = queue_.await_claim(queue_.queued(), asked.deadline, asked.stop, asked.waiting);
         }
         if (place || place.reason() != errc::no_thread) return place;
 
@@ -107,16 +109,13 @@ slot pool_core::claim_place(const request& asked, aftermath& after) {
     }
 }
 
-slot pool_core::claim_by_policy(const task_options& options, const std::stop_token& stop,
-                                std::source_location where) {
+slot pool_core::claim_by_policy(const task_options& options, std::source_location where) {
     identity_->check_process();
-    request asked = request_by_policy(caller::may_run);
-    asked.stop = stop;
-    asked.options = options;
-    asked.posted_from = where;
     aftermath after;
-    const slot place = claim_slowly(asked, after);
-    if (!place && !(place.reason() == errc::full && overflows())) refuse(place.reason(), after);
+    const slot place = claim_slowly(
+        {.past_limit = blocks() && owns_this_thread(), .options = options, .posted_from = where},
+        after);
+    if (!place && (place.reason() != errc::full || rejects())) refuse(place.reason(), after);
     return place;
 }
 
@@ -147,7 +146,9 @@ void pool_core::refuse(errc reason, const aftermath& after) {
 }
 
 void pool_core::overflow(task& job, const task_options& options, thread_pool& handle,
-                         std::source_location where) {
+                         const std::stop_token& stop, std::source_location where) {
+    if (blocks()) return post_in_turn(job, options, stop, where);
+
     // User code may destroy the pool. Here it comes last, and otherwise the pool must be held.
     if (follows(when_full::discard) && !runner_.tells_of_drops() &&
         promise::state_in(job) == nullptr) {

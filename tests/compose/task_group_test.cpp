@@ -364,5 +364,48 @@ TEST(TaskGroup, ATaskThatAHandlerKeepsRunsOnce) {
     EXPECT_EQ(log.text(), "by-handler by-waiter");
 }
 
+TEST(TaskGroup, APauseDoesNotHoldATaskThatAHandlerKeeps) {
+    journal log;
+    weir::task kept;
+    held_pool pool(
+        {.queue_capacity = 0, .on_rejected = [&](weir::task job) { kept = std::move(job); }});
+    pool.pause();
+    task_group group(pool);
+    group.post(log.task("ran"));
+    kept();
+    EXPECT_EQ(log.text(), "ran");
+    pool.resume();
+}
+
+TEST(TaskGroup, ADiscardedTaskThatIsKeptFailsOnlyItsOwnGroup) {
+    journal log;
+    weir::task kept;
+    held_pool pool({.queue_capacity = 1,
+                    .when_full = when_full::discard,
+                    .on_dropped = [&](weir::task& job, errc) { kept = std::move(job); }});
+    task_group first(pool);
+    task_group second(pool);
+    first.post(log.task("accepted"));
+    second.post(log.task("discarded"));
+    kept = {};
+    EXPECT_TRUE(first.wait());
+    EXPECT_ERROR(errc::cancelled, second.wait());
+    EXPECT_EQ(log.text(), "accepted");
+}
+
+TEST(TaskGroup, APostWaitsForAPlace) {
+    journal log;
+    held_pool pool({.queue_capacity = 0});
+    const support::background poster([&] {
+        task_group group(pool);
+        for (const char* const name : {"a", "b", "c"}) group.post(log.task(name));
+        EXPECT_TRUE(support::eventually([&] { return log.text() == "a b c"; }));
+        EXPECT_TRUE(group.wait());
+    });
+    EXPECT_TRUE(poster.blocks());
+    pool.release();
+    EXPECT_TRUE(poster.returns());
+}
+
 }  // namespace
 }  // namespace compose

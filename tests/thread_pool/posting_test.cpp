@@ -142,6 +142,56 @@ TEST(WhenFull, BlockAdmitsInOrderOfArrival) {
     EXPECT_EQ(events.text(), "a b c d e");
 }
 
+TEST(WhenFull, BlockKeepsTheOrderAmongEveryKindOfWaiter) {
+    journal events;
+    thread_pool pool(one_thread(0));
+    gate hold;
+    occupy(pool, hold);
+    std::list<background> submitters;
+    for (const job& call : std::initializer_list<job>{
+             [&] { pool.post(events.task("post")); },
+             [&] { EXPECT_TRUE(pool.try_post_for(patience, events.task("try"))); },
+             [&] { pool.submit(events.task("submit")).get(); },
+             [&] { pool.post({.priority = weir::priority::high}, events.task("high")); },
+             [&] { pool.post({.max_queue_time = patience}, events.task("timed")); }}) {
+        EXPECT_TRUE(submitters.emplace_back(call).blocks());
+    }
+    hold.open();
+    submitters.clear();
+    expect_sound(pool);
+    EXPECT_EQ(events.text(), "post try submit high timed");
+}
+
+TEST(WhenFull, BlockMovesATaskOnlyOnItsSubmittersThread) {
+    struct homebound {
+        homebound() = default;
+        homebound(homebound&& other) noexcept : home(other.home) { EXPECT_EQ(whereabouts(), home); }
+        void operator()() const {}
+        std::thread::id home = whereabouts();
+    };
+    thread_pool pool(one_thread(0));
+    gate hold;
+    occupy(pool, hold);
+    const background submitter([&] { pool.post(homebound()); });
+    EXPECT_TRUE(submitter.blocks());
+    hold.open();
+    EXPECT_TRUE(submitter.returns());
+    EXPECT_EQ(books(pool), "accepted 2, completed 2, failed 0, rejected 0, dropped 0");
+}
+
+TEST(WhenFull, BlockDestroysTheTaskOfAWaiterThatIsRefused) {
+    const auto capture = std::make_shared<int>();
+    thread_pool pool(one_thread(0));
+    const gate hold;
+    occupy(pool, hold);
+    const background submitter(
+        [&] { EXPECT_ERROR(errc::closed, pool.post([capture] { ADD_FAILURE(); })); });
+    EXPECT_TRUE(submitter.blocks());
+    pool.shutdown();
+    EXPECT_TRUE(submitter.returns());
+    EXPECT_EQ(capture.use_count(), 1);
+}
+
 TEST(WhenFull, BlockTakesASinglePlaceThoughTheBacklogIsStuck) {
     thread_pool pool(one_thread(100));
     gate first;

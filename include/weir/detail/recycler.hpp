@@ -17,6 +17,19 @@ WEIR_EXPORT void deallocate(void* block, std::size_t size) noexcept;
 /// Gives up the calling thread's spare blocks. For a thread that is about to idle.
 WEIR_EXPORT void flush() noexcept;
 
+/// While one exists, a thread that has no spares of a size goes on without. Getting its first ones
+/// can mean a wait for the dynamic loader, and keeps the library from being unloaded.
+class abstinence {
+public:
+    abstinence() noexcept;
+    abstinence(const abstinence&) = delete;
+    abstinence& operator=(const abstinence&) = delete;
+    ~abstinence();
+
+private:
+    bool was_closed_;
+};
+
 /// Whether repeated calls of `trim` would free anything.
 WEIR_EXPORT bool has_surplus() noexcept;
 

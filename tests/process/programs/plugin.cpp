@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <thread>
 
@@ -22,7 +23,17 @@ int work(const weir::thread_pool_options& options = {}) {
     return sum;
 }
 
+/// On a thread of the program's own, which could not clean up after itself without that lock.
+void wait_for_places() {
+    weir::thread_pool pool({.max_threads = 1, .queue_capacity = 0});
+    std::thread([&] {
+        const auto nap = [] { std::this_thread::sleep_for(std::chrono::milliseconds(2)); };
+        for (int i = 0; i != 3; ++i) pool.post(nap);
+    }).join();
+}
+
 void work_or_abort() {
+    wait_for_places();
     const auto factory = [](weir::task body) { return std::thread(std::move(body)); };
     if (work() != 3 || work({.thread_factory = factory}) != 3) std::abort();
 }
