@@ -34,8 +34,11 @@ public:
 
     task& job() noexcept { return entry() != nullptr ? *entry()->job : held_; }
 
-    /// A `task_runner` has ended the life of the task and its entry.
-    void set_spent() noexcept { task_access::forget(held_); }
+    /// Once a `task_runner` has ended the life of the task and its entry. It leaves the item's line
+    /// unwritten, or the next locked instruction would wait to take that from the submitter.
+    static void free_spent(std::unique_ptr<lane_item> item) noexcept {
+        operator delete(item.release(), sizeof(lane_item));
+    }
 
 private:
     friend class item_list;

@@ -145,14 +145,14 @@ void strand_core::serve(std::unique_ptr<lane_item> item, outcome* first) noexcep
     } else {
         pool_->runner().run(item->job(), entry, settle);
     }
-    item->set_spent();
+    lane_item::free_spent(std::move(item));
 }
 
 /// Leaves the task's place to the caller.
 void strand_core::drop(std::unique_ptr<lane_item> item, errc reason) noexcept {
     pool_->runner().drop(item->job(), item->entry(), reason,
                          [this](outcome how) { pool_->count_outsider(how); });
-    item->set_spent();
+    lane_item::free_spent(std::move(item));
 }
 
 /// Its tasks have been accepted, so the turn goes past the pool's limit.
@@ -253,11 +253,11 @@ void strand_core::surrender(std::vector<task>& unstarted) {
         platform::await_step(round);
     }
 
-    while (const std::unique_ptr<lane_item> item = taken.pop()) {
+    while (std::unique_ptr<lane_item> item = taken.pop()) {
         task victim;
         pool_->count_outsider(
             task_runner::hand_out(item->job(), item->entry(), errc::cancelled, victim));
-        item->set_spent();
+        lane_item::free_spent(std::move(item));
         places_.leave();
         if (victim) unstarted.push_back(std::move(victim));
     }

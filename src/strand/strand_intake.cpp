@@ -177,7 +177,7 @@ void strand_core::refuse(applicant& who, errc reason, const pool_core::aftermath
         pool_->refuse(errc::closed, after);
     }
     task refused = task_runner::take_out(who.item->job(), who.item->entry());
-    who.item->set_spent();
+    lane_item::free_spent(std::move(who.item));
     pool_->turn_away(refused, handle_);
 }
 
