@@ -24,7 +24,11 @@ constexpr std::size_t depot_bytes = std::size_t{8} << 20;  // per class
 constexpr std::align_val_t alignment{cache_line};
 
 constexpr std::size_t class_of(std::size_t size) noexcept {
-    return static_cast<std::size_t>(std::bit_width(static_cast<unsigned>((size - 1) / cache_line)));
+    // Never the width of zero, which would take a branch.
+    const auto width = [](std::size_t value) {
+        return 64 - std::countl_zero(std::uint64_t{value});
+    };
+    return static_cast<std::size_t>(width((size - 1) | (cache_line - 1)) - width(cache_line - 1));
 }
 
 constexpr std::size_t block_size(std::size_t size_class) noexcept {
