@@ -31,24 +31,34 @@ constexpr std::chrono::microseconds brief{5};
 /// the data between caches, so no single loop decides.
 class loop_habits {
 public:
-    [[nodiscard]] bool expects_brief(loop_body body) const noexcept {
-        return body.call == brief_body_ && score_ > top_score / 2;
+    [[nodiscard]] bool expects_brief(loop_body body) noexcept {
+        const record* const known = find(body);
+        return known != nullptr && known->score > top_score / 2;
     }
 
     void note(loop_body body, bool was_brief) noexcept {
-        if (body.call == brief_body_) {
-            score_ = std::clamp(score_ + (was_brief ? 1 : -2), 0, top_score);
+        if (record* const known = find(body)) {
+            known->score = std::clamp(known->score + (was_brief ? 1 : -2), 0, top_score);
         } else if (was_brief) {
-            brief_body_ = body.call;
-            score_ = 1;
+            records_[replaced_++ % records_.size()] = {.call = body.call, .score = 1};
         }
     }
 
 private:
+    struct record {
+        decltype(loop_body::call) call;
+        int score;
+    };
+
     static constexpr int top_score = 16;
 
-    decltype(loop_body::call) brief_body_ = nullptr;
-    int score_ = 0;
+    record* find(loop_body body) noexcept {
+        const auto found = std::ranges::find(records_, body.call, &record::call);
+        return found != records_.end() ? &*found : nullptr;
+    }
+
+    std::array<record, 8> records_{};
+    std::size_t replaced_ = 0;
 };
 
 /// The indices are cut into stripes, each with a counter from which runners take chunks. A runner,
