@@ -30,7 +30,7 @@ public:
     }
 
 private:
-    static constexpr unsigned most_skips = 127;
+    static constexpr unsigned most_skips = 255;
     static constexpr unsigned rounds_per_clock_read = 64;
 
     template <class Predicate>
