@@ -73,7 +73,7 @@ public:
     /// Throws `weir::error` with `closed`, `no_thread` or, under `reject`, `full`.
     template <runnable F>
     void post(F&& callable, location where = location::current()) {
-        post_with([this, where] { return claim(where); }, nullptr, nullptr, where,
+        post_with([this, where] { return claim(where); }, nullptr, where,
                   stage_to_post(std::forward<F>(callable)));
     }
 
@@ -86,7 +86,7 @@ public:
     template <runnable F>
     void post(const task_options& options, F&& callable, const std::stop_token& stop = {},
               location where = location::current()) {
-        post_with([&] { return claim(options, where); }, &options, &stop, where,
+        post_with([&] { return claim(options, stop, where); }, &options, where,
                   stage_to_post(std::forward<F>(callable)));
     }
 
@@ -214,13 +214,12 @@ private:
     }
 
     template <class Claim, class F>
-    void post_with(Claim claim_slot, const task_options* options, const std::stop_token* stop,
-                   location where, F&& callable) {
+    void post_with(Claim claim_slot, const task_options* options, location where, F&& callable) {
         if (try_with(claim_slot, std::forward<F>(callable))) return;
         // From here, since each frame that it passes would add half to the cost of a throw.
         if (rejects()) std::rethrow_exception(refusal());
         // NOLINTNEXTLINE(bugprone-use-after-move): a refusal leaves it
-        overflow(std::forward<F>(callable), options, stop, where);
+        overflow(std::forward<F>(callable), options, where);
     }
 
     template <class F>
@@ -233,7 +232,7 @@ private:
 
     /// These two throw, but may leave it to the caller to deal with a full pool.
     detail::slot claim(location where);
-    detail::slot claim(const task_options& options, location where);
+    detail::slot claim(const task_options& options, const std::stop_token& stop, location where);
 
     detail::slot try_claim(location where);
     detail::slot try_claim(const task_options& options, location where);
@@ -241,8 +240,7 @@ private:
     static void commit(detail::pool_core& core, detail::slot place, bool filled) noexcept;
     [[nodiscard]] bool rejects() const noexcept;
     [[nodiscard]] std::exception_ptr refusal();
-    void overflow(task job, const task_options* options, const std::stop_token* stop,
-                  location where);
+    void overflow(task job, const task_options* options, location where);
     void post_promise(const task_options* options, detail::future_state& state, location where);
 
     std::shared_ptr<detail::pool_core> core_;

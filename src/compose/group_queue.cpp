@@ -148,7 +148,7 @@ void group_queue::post(std::unique_ptr<group_task> added, thread_pool& handle) {
 
     pool_core& pool = *pool_;
     slot place = pool.claim_quickly();
-    if (!place) place = pool.claim_by_policy({}, {});
+    if (!place) place = pool.claim_by_policy({}, {}, {});
     if (place) return post_on(place, added.release());
 
     auto* const call = new overflowing(*this, std::move(added));

@@ -49,7 +49,7 @@ public:
         /// Called outside the lock, before the waiter joins the line.
         virtual void prepare_to_sleep() {}
 
-        /// Like `try_enter`, for a waiter that has no deadline. It is called by another thread and
+        /// Like `try_enter`, for a waiter that cannot give up. It is called by another thread and
         /// under the lock, and must leave nothing for the waiter to do that others would wait for.
         virtual bool try_usher(std::uint64_t /*limit*/) noexcept { return false; }
 

@@ -42,7 +42,7 @@ public:
 
     /// Waits for a place, in order of arrival. `backlog` is the number of values that have yet
     /// to be served. Another thread may deliver a `value` to the slot; there must then be no
-    /// deadline.
+    /// deadline and no stop.
     slot await_claim(std::size_t backlog, time_point deadline, const std::stop_token& stop,
                      deposit* value = nullptr) {
         entrance way_in(*this, backlog, value);

@@ -87,10 +87,11 @@ public:
     }
 
     /// These two follow `when_full`, and throw a refusal. The first gives no slot if the task is to
-    /// be built and to `overflow`, which is also how it waits for a place.
-    slot claim_by_policy(const task_options& options, std::source_location where);
+    /// be built and to `overflow`, which is also how most posts wait for a place.
+    slot claim_by_policy(const task_options& options, const std::stop_token& stop,
+                         std::source_location where);
     void overflow(task& job, const task_options& options, thread_pool& handle,
-                  const std::stop_token& stop = {}, std::source_location where = {});
+                  std::source_location where = {});
     [[nodiscard]] bool blocks() const noexcept { return follows(when_full::block); }
     [[nodiscard]] bool rejects() const noexcept { return follows(when_full::reject); }
     [[nodiscard]] bool overflows() const noexcept { return !blocks() && !rejects(); }
@@ -248,8 +249,7 @@ private:
 
     // pool_waiting.cpp
     class waiting_post;
-    void post_in_turn(task& job, const task_options& options, const std::stop_token& stop,
-                      std::source_location where);
+    void post_in_turn(task& job, const task_options& options, std::source_location where);
 
     // pool_core.cpp
     std::size_t drain(slot_queue::cursor& consumer) noexcept override;

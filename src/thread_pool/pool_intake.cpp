@@ -109,12 +109,17 @@ slot pool_core::claim_place(const request& asked, aftermath& after) {
     }
 }
 
-slot pool_core::claim_by_policy(const task_options& options, std::source_location where) {
+slot pool_core::claim_by_policy(const task_options& options, const std::stop_token& stop,
+                                std::source_location where) {
     identity_->check_process();
+    request asked = request_by_policy(caller::may_run);
+    // Only a post that can be cancelled waits here, and so leaves its caller the task.
+    if (!stop.stop_possible()) asked.deadline = at_once;
+    asked.stop = stop;
+    asked.options = options;
+    asked.posted_from = where;
     aftermath after;
-    const slot place = claim_slowly(
-        {.past_limit = blocks() && owns_this_thread(), .options = options, .posted_from = where},
-        after);
+    const slot place = claim_slowly(asked, after);
     if (!place && (place.reason() != errc::full || rejects())) refuse(place.reason(), after);
     return place;
 }
@@ -146,8 +151,8 @@ void pool_core::refuse(errc reason, const aftermath& after) {
 }
 
 void pool_core::overflow(task& job, const task_options& options, thread_pool& handle,
-                         const std::stop_token& stop, std::source_location where) {
-    if (blocks()) return post_in_turn(job, options, stop, where);
+                         std::source_location where) {
+    if (blocks()) return post_in_turn(job, options, where);
 
     // User code may destroy the pool. Here it comes last, and otherwise the pool must be held.
     if (follows(when_full::discard) && !runner_.tells_of_drops() &&

@@ -26,10 +26,9 @@ public:
         if (entry_ != nullptr) std::destroy_at(wrapped_);
     }
 
-    void enter(const std::stop_token& stop) {
+    void enter() {
         aftermath after;
-        const slot place =
-            pool_.claim_place({.deadline = never, .stop = stop, .waiting = this}, after);
+        const slot place = pool_.claim_place({.deadline = never, .waiting = this}, after);
         if (!place) pool_.refuse(place.reason(), after);
 
         if (wrapped_ == nullptr) {
@@ -72,10 +71,9 @@ private:
     time_point expires_ = never;
 };
 
-void pool_core::post_in_turn(task& job, const task_options& options, const std::stop_token& stop,
-                             std::source_location where) {
+void pool_core::post_in_turn(task& job, const task_options& options, std::source_location where) {
     const recycler::abstinence meanwhile;  // a plain post leaves nothing behind in its thread
-    waiting_post(*this, job, options, where).enter(stop);
+    waiting_post(*this, job, options, where).enter();
 }
 
 }  // namespace weir::detail

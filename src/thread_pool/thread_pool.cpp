@@ -34,7 +34,7 @@ detail::slot counted(pool_core& core, detail::slot place) noexcept {
 /// Out of line, to keep its frame off the fast path.
 [[gnu::noinline]] detail::slot claim_after(pool_core& core, errc failure, location where) {
     if (failure == errc::full && !(core.blocks() && core.owns_this_thread())) return failure;
-    return core.claim_by_policy({}, where);
+    return core.claim_by_policy({}, {}, where);
 }
 
 }  // namespace
@@ -76,9 +76,10 @@ detail::slot thread_pool::claim(location where) {
     return place ? place : claim_after(*core_, place.reason(), where);
 }
 
-detail::slot thread_pool::claim(const task_options& options, location where) {
+detail::slot thread_pool::claim(const task_options& options, const std::stop_token& stop,
+                                location where) {
     const detail::slot place = core_->claim_quickly(options);
-    return place ? place : core_->claim_by_policy(options, where);
+    return place ? place : core_->claim_by_policy(options, stop, where);
 }
 
 detail::slot thread_pool::try_claim(location where) {
@@ -120,17 +121,15 @@ std::exception_ptr thread_pool::refusal() {
     return std::make_exception_ptr(error(errc::full, name()));
 }
 
-void thread_pool::overflow(task job, const task_options* options, const std::stop_token* stop,
-                           location where) {
-    core_->overflow(job, options != nullptr ? *options : task_options{}, *this,
-                    stop != nullptr ? *stop : std::stop_token(), where);
+void thread_pool::overflow(task job, const task_options* options, location where) {
+    core_->overflow(job, options != nullptr ? *options : task_options{}, *this, where);
 }
 
 void thread_pool::post_promise(const task_options* options, detail::future_state& state,
                                location where) {
     if (options == nullptr && core_->post_quickly(state)) return;
-    post_with([&] { return options != nullptr ? claim(*options, where) : claim(where); }, options,
-              nullptr, where, detail::promise(state));
+    post_with([&] { return options != nullptr ? claim(*options, {}, where) : claim(where); },
+              options, where, detail::promise(state));
 }
 
 void thread_pool::pause() {

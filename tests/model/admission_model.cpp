@@ -61,21 +61,6 @@ SCENARIO(admission, a_submitter_that_times_out_passes_the_place_on, 1, 2) {
     pool.check_books(SOMETIMES(refusal == errc::timed_out) ? 2 : 3);
 }
 
-SCENARIO(admission, ushering_against_a_stop_request, 2, 2) {
-    parked_pool pool(one_worker(0));
-    pool.post([] { sleep_for(3ms); });
-    std::stop_source stopping;
-    tally ran;
-    errc refusal{};
-    together(
-        [&] { sleep_for(2ms), explore(), sleep_for(1ms), stopping.request_stop(); },
-        [&] { refusal = refusal_of([&] { pool.post([&] { ++ran; }, stopping.get_token()); }); });
-    wind_down();
-    SOMETIMES(refusal == errc{});
-    pool.check_books(SOMETIMES(refusal == errc::cancelled) ? 1 : 2);
-    CHECK(ran == (refusal == errc{} ? 1 : 0));
-}
-
 SCENARIO(admission, ushering_against_shutdown, 1, 2) {
     latch go;
     parked_pool pool(one_worker(0));
@@ -90,14 +75,14 @@ SCENARIO(admission, ushering_against_shutdown, 1, 2) {
     pool.check_books(1 + accepted);
 }
 
-// The first must enter by itself, by when the workers may be asleep. It then ushers the others.
+// One worker may be asleep by the time that the other has ushered both in.
 SCENARIO(admission, an_ushered_task_gets_a_worker, 1, 1) {
     latch go;
     latch second_ran;
     parked_pool pool({.core_threads = 2, .max_threads = 2, .queue_capacity = 0});
     pool.occupy(go);
     pool.occupy(go);
-    together([&] { CHECK(pool.try_post_for(weir::forever, [&] { second_ran.wait(); })); },
+    together([&] { pool.post([&] { second_ran.wait(); }); },
              [&] { sleep_for(1ms), pool.post([&] { second_ran.count_down(); }); },
              [&] { sleep_for(2ms), explore(), go.count_down(); });
     second_ran.wait();

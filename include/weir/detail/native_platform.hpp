@@ -92,9 +92,9 @@ inline void prefetch_for_write(const void* address) noexcept {
 #endif
 }
 
-/// Whether `prefetch_for_write` leaves a line shared if this core still has a copy. The next locked
-/// instruction then waits for the other copies to go, ten times as long as it takes. So the last
-/// reader of memory that goes back to its writer should write to it, which ends the writer's copy.
+/// Whether `prefetch_for_write` leaves a line shared if this core still has a copy. A locked
+/// instruction after a store there then waits for the other copies to go. So the last reader of
+/// memory that returns to its writer should write to it, which ends the writer's copy.
 inline bool prefetch_skips_shared_lines() noexcept {
 #ifdef __x86_64__
     return __builtin_cpu_is("amd");
