@@ -53,8 +53,10 @@ private:
     static constexpr int top_score = 16;
 
     record* find(loop_body body) noexcept {
-        const auto found = std::ranges::find(records_, body.call, &record::call);
-        return found != records_.end() ? &*found : nullptr;
+        for (record& known : records_) {
+            if (known.call == body.call) return &known;
+        }
+        return nullptr;
     }
 
     std::array<record, 8> records_{};

@@ -225,7 +225,8 @@ void group_queue::redeem(errc dropped, end which) noexcept {
 /// a row of brief groups meanwhile, as their spare, and they then share no cache line with the
 /// pool.
 void group_queue::stand_by(lock_type& lock) noexcept {
-    constexpr unsigned longest_row = 16, pause = 16;
+    constexpr unsigned longest_row = 16;
+    constexpr unsigned pause = 16;
     const auto is_needed = [this] { return pool_->has_queued_work(); };
     for (unsigned row = 0; row != longest_row && !queued_.empty(); ++row) {
         const time_point until = at(end::oldest)->group->kept_until;

@@ -16,6 +16,11 @@ constexpr auto patience = std::chrono::milliseconds(1);
 /// as the quickest of them take to free its batch.
 constexpr std::uint64_t pause_per_place = 3, longest_pause = 256;
 
+/// With one CPU nothing is gained by filling up while the rest are served.
+std::uint64_t batch_for(std::uint64_t backlog) noexcept {
+    return std::max<std::uint64_t>(1, platform::is_multiprocessor() ? backlog / 4 : backlog);
+}
+
 struct admission_spin {
     spinner before_joining;
 };
@@ -61,9 +66,7 @@ admission::admission(platform::atomic<std::uint64_t>& left, std::uint64_t limit)
 }
 
 status admission::wait(door& way_in, time_point deadline, const std::stop_token& stop) {
-    // With one CPU nothing is gained by filling up while the rest are served.
-    const std::uint64_t parts = platform::is_multiprocessor() ? 4 : 1;
-    const std::uint64_t batch = std::max<std::uint64_t>(1, way_in.backlog() / parts);
+    const std::uint64_t batch = batch_for(way_in.backlog());
     if (poll(way_in, batch, deadline)) return {};
 
     way_in.prepare_to_sleep();
