@@ -8,11 +8,6 @@
 #include "dispatcher/conductor.hpp"
 
 namespace weir::detail {
-namespace {
-
-constexpr std::size_t spare_queue_bytes = 65'536;
-
-}  // namespace
 
 dispatcher_core::dispatcher_core(std::shared_ptr<pool_core> pool, const dispatch_settings& settings,
                                  std::unique_ptr<dispatch_stages> stages)
@@ -21,7 +16,6 @@ dispatcher_core::dispatcher_core(std::shared_ptr<pool_core> pool, const dispatch
       stages_(std::move(stages)),
       task_limit_(settings.task_limit),
       places_(settings.task_limit),
-      items_(layout_of<dispatch_item*>, spare_queue_bytes, 0),
       reports_(settings.ordered) {
     if (conductor::is_needed(settings)) conductor_ = std::make_shared<conductor>(*this, settings);
     set_task_limit(settings.task_limit);

@@ -13,11 +13,11 @@
 
 #include "dispatcher/activity.hpp"
 #include "dispatcher/item_places.hpp"
+#include "dispatcher/item_queue.hpp"
 #include "dispatcher/report_line.hpp"
 #include "dispatcher/vigil.hpp"
-#include "parts/slot_queue.hpp"
-#include "parts/ticket.hpp"
 #include "thread_pool/pool_core.hpp"
+#include "thread_pool/ticket_office.hpp"
 
 namespace weir::detail {
 
@@ -42,7 +42,8 @@ class conductor;
 ///     count. The handle waits for the places; where it cannot, and for spares, the core owns
 ///     itself.
 ///  3. No user code runs under a lock. The mutex is taken before those of `item_places`.
-class dispatcher_core : public std::enable_shared_from_this<dispatcher_core> {
+class dispatcher_core final : public std::enable_shared_from_this<dispatcher_core>,
+                              private ticket_office {
 public:
     using reservation = item_places::reservation;
 
@@ -98,9 +99,10 @@ public:
     /// Gives back an unused ticket and its place.
     void withdraw(slot claimed) noexcept;
 
-    // Each spends a place on the item, and returns its position. The second is for an item that has
-    // an error and no ticket.
-    std::uint64_t enter(slot claimed, dispatch_item* item) noexcept;
+    // Each spends a place on the item, and returns its position. The first may also reserve another
+    // for a `source` that will want it next. The second is for an item that has an error and no
+    // ticket.
+    std::uint64_t enter(slot claimed, dispatch_item* item, activity* source = nullptr) noexcept;
     std::uint64_t enter_failed(dispatch_item* item) noexcept;
 
     // The way out, in reporting.cpp.
@@ -134,13 +136,17 @@ public:
 private:
     friend class conductor;
     friend class vigil;
-    friend class ticket<dispatcher_core>;
 
     struct pool_listener {
         std::weak_ptr<dispatcher_core> core;
         bool cancels;
         void operator()() const noexcept;
     };
+
+    [[gnu::always_inline]] dispatch_item* pop() noexcept {
+        const biased_lock::guard lock(way_out());
+        return items_.pop();
+    }
 
     // dispatcher_core.cpp
     void tear_down() noexcept;
@@ -149,7 +155,6 @@ private:
     void release_pool_waiters() noexcept;
     void return_ticket(slot claimed) noexcept;
     std::uint64_t number(dispatch_item& item) noexcept;
-    slot claim_in_queue();
     void issue(slot claimed) noexcept;
     status requeue(dispatch_item* item) noexcept;
     void add_spare() noexcept;
@@ -158,12 +163,12 @@ private:
     void drop_queued() noexcept;
 
     // reporting.cpp
-    void redeem(errc dropped) noexcept;
+    void redeem(errc dropped) noexcept override;
+    void redeem_all(ticket_run& run) noexcept override;
     dispatch_item* await_item() noexcept;
-    dispatch_item* pop() noexcept;
     void mark_dropped(dispatch_item& item, errc reason) const noexcept;
     void serve(dispatch_item* item, errc dropped) noexcept;
-    void finish(dispatch_item* item, activity& inside) noexcept;
+    void run_and_report(dispatch_item* item, errc dropped, activity& inside) noexcept;
     bool hand_in(dispatch_item* item) noexcept;
     void report_from(dispatch_item* item, activity& inside) noexcept;
     void report_alone(dispatch_item* item, activity& inside) noexcept;
@@ -194,12 +199,11 @@ private:
     platform::atomic<std::size_t> task_limit_;   // likewise
 
     item_places places_;
-    slot_queue items_;
+    item_queue items_;
 
-    // These four change under the way out, like the head of the items.
+    // These three change under the way out, like the head of the items.
     alignas(apart) platform::atomic<std::uint64_t> succeeded_{0};
     platform::atomic<std::uint64_t> failed_{0};
-    slot_queue::cursor consumer_{items_};
     report_line reports_;
 
     alignas(apart) platform::mutex mutex_;

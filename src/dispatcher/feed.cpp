@@ -29,6 +29,16 @@ struct feed::state {
         if (source.places != 0) core->give_back(std::exchange(source.places, 0));
     }
 
+    [[gnu::noinline]] void reserve(std::size_t most) {
+        if (stopped.stop_requested()) return;
+        give_back();  // others may be in line
+        dispatcher_core::reservation taken = core->try_reserve(most);
+        if (taken.reason == errc::full) taken = core->await_reserve(most, never, stopped);
+        if (taken.reason == errc::would_deadlock) core->throw_deadlock("run()");
+        source.places = taken.places;
+        one_by_one = most == 1 ? &source : nullptr;
+    }
+
     void adopt(dispatch_item& item) noexcept {
         item.tally = tally.get();
         ++untallied;
@@ -74,6 +84,7 @@ struct feed::state {
 
     const std::shared_ptr<dispatcher_core> core;
     activity source;
+    activity* one_by_one = nullptr;  // `source`, if it gets each place as it spends the last
     const run_tally::owner tally{new run_tally(core->way_out())};
     std::uint64_t untallied = 0;
     std::uint64_t last_position = 0;
@@ -94,21 +105,16 @@ feed::~feed() {
 
 std::size_t feed::reserve(std::size_t most) {
     state& run = *state_;
-    if (run.stopped.stop_requested()) return 0;
-    run.give_back();  // others may be in line
-    dispatcher_core::reservation taken = run.core->try_reserve(most);
-    if (taken.reason == errc::full) taken = run.core->await_reserve(most, never, run.stopped);
-    if (taken.reason == errc::would_deadlock) run.core->throw_deadlock("run()");
-    run.source.places = taken.places;
+    if (most != 1 || run.source.places != 1) run.reserve(most);
     // The report that freed this place may be the failure that ends the run.
-    return run.stopped.stop_requested() ? 0 : taken.places;
+    return run.stopped.stop_requested() ? 0 : run.source.places;
 }
 
 void feed::accept(dispatch_item* item) noexcept {
     state& run = *state_;
     run.adopt(*item);
     if (const slot ticket = run.claim_ticket(item->error)) {
-        run.last_position = run.core->enter(ticket, item);
+        run.last_position = run.core->enter(ticket, item, run.one_by_one);
     } else {
         run.pool_is_closed = run.pool_is_closed || ticket.reason() == errc::closed;
         run.last_position = run.core->enter_failed(item);

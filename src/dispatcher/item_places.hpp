@@ -59,6 +59,9 @@ public:
         set(reserved_, reserved_.load() + 1);
     }
 
+    /// Like `try_reserve(1)`, under `way_in`. Returns how many it has taken.
+    std::size_t reserve_another() noexcept { return take(admission_.open_limit(), 1).places; }
+
     /// Under `way_in`. Returns the item's position in the order of input.
     std::uint64_t spend() noexcept {
         const std::uint64_t position = accepted_.load();
@@ -141,6 +144,10 @@ private:
 
     reservation reserve_within(std::uint64_t limit, std::size_t most) noexcept {
         const biased_lock::guard lock(way_in_);
+        return take(limit, most);
+    }
+
+    reservation take(std::uint64_t limit, std::size_t most) noexcept {
         if (is_closed()) return {.reason = errc::closed};
         const std::uint64_t reserved = reserved_.load();
         const std::size_t places =

@@ -10,64 +10,10 @@
 
 namespace weir::detail {
 
-/// A ticket's one act, whether it is run or dropped.
-[[gnu::flatten]] void dispatcher_core::redeem(errc dropped) noexcept {
-    dispatch_item* item = pop();
-    if (item == nullptr) [[unlikely]] {
-        item = await_item();
-    }
-    if (item != nullptr) serve(item, dropped);
-}
-
-/// With neither an item nor a spare, somebody has taken the spare and is about to queue an item.
-/// Null if it has used up a spare.
-[[gnu::noinline]] dispatch_item* dispatcher_core::await_item() noexcept {
-    for (unsigned round = 0; !take_spare(); ++round) {
-        platform::await_step(round);
-        if (dispatch_item* const item = pop()) return item;
-    }
-    return nullptr;
-}
-
-dispatch_item* dispatcher_core::pop() noexcept {
-    const biased_lock::guard lock(way_out());
-    const slot_queue::taken_slot oldest = items_.take<slot_queue::access::exclusive>(consumer_);
-    if (!oldest) return nullptr;
-    const auto item_at = [](const void* payload) {
-        return *std::launder(static_cast<dispatch_item* const*>(payload));
-    };
-    // Items were made on another core, and waiting for each would be half of its cost.
-    if (const void* const coming = items_.peek_past(oldest)) {
-        platform::prefetch_for_write(item_at(coming));
-    }
-    return item_at(oldest.payload);
-}
-
 [[gnu::noinline]] void dispatcher_core::mark_dropped(dispatch_item& item,
                                                      errc reason) const noexcept {
     item.error = failure_for(reason);
     item.was_dropped = true;
-}
-
-/// Runs the item unless it is dropped. May destroy the core.
-void dispatcher_core::serve(dispatch_item* item, errc dropped) noexcept {
-    if (conductor_ != nullptr) [[unlikely]] {
-        return conductor_->serve(item, dropped);
-    }
-    activity inside(*this);
-    if (is_cancelled()) dropped = errc::cancelled;
-    if (dropped != errc{}) {
-        mark_dropped(*item, dropped);
-    } else {
-        inside.running = item;
-        try {
-            stages_->process(*item, stop_);
-        } catch (...) {
-            item->error = std::current_exception();
-        }
-        inside.running = nullptr;
-    }
-    finish(item, inside);
 }
 
 /// Under the way out, which it lets go for the callback. Frees the item's place.
@@ -103,14 +49,70 @@ void dispatcher_core::serve(dispatch_item* item, errc dropped) noexcept {
     if (auto last = notify_watchers()) inside.keepsake = std::move(last);
 }
 
-void dispatcher_core::finish(dispatch_item* item, activity& inside) noexcept {
+[[gnu::always_inline]] inline void dispatcher_core::run_and_report(dispatch_item* item,
+                                                                   errc dropped,
+                                                                   activity& inside) noexcept {
+    if (is_cancelled()) dropped = errc::cancelled;
+    if (dropped != errc{}) {
+        mark_dropped(*item, dropped);
+    } else {
+        inside.running = item;
+        try {
+            stages_->process(*item, stop_);
+        } catch (...) {
+            item->error = std::current_exception();
+        }
+        inside.running = nullptr;
+    }
+
     inside.reporting = true;
-    biased_lock::guard lock(way_out());
-    if (!reports_.bring(item)) return;
-    for (; item != nullptr; item = reports_.next()) report(item, lock, inside);
+    if (biased_lock::guard lock(way_out()); reports_.bring(item)) {
+        for (; item != nullptr; item = reports_.next()) report(item, lock, inside);
+    }
+    inside.reporting = false;
 }
 
-/// The first half of `finish`. If true, `report_from` must follow.
+/// Runs the item unless it is dropped. May destroy the core.
+void dispatcher_core::serve(dispatch_item* item, errc dropped) noexcept {
+    if (conductor_ != nullptr) [[unlikely]] {
+        return conductor_->serve(item, dropped);
+    }
+    activity inside(*this);
+    run_and_report(item, dropped, inside);
+}
+
+/// A ticket's one act, whether it is run or dropped.
+[[gnu::noinline]] void dispatcher_core::redeem(errc dropped) noexcept {
+    dispatch_item* item = pop();
+    if (item == nullptr) [[unlikely]] {
+        item = await_item();
+    }
+    if (item != nullptr) serve(item, dropped);
+}
+
+/// Between two tickets the core may be gone, and nothing here touches it.
+void dispatcher_core::redeem_all(ticket_run& run) noexcept {
+    if (conductor_ == nullptr) {
+        activity inside(*this);
+        while (dispatch_item* const item = pop()) {
+            run_and_report(item, {}, inside);
+            if (!run.next()) return;
+        }
+    }
+    redeem({});
+}
+
+/// With neither an item nor a spare, somebody has taken the spare and is about to queue an item.
+/// Null if it has used up a spare.
+[[gnu::noinline]] dispatch_item* dispatcher_core::await_item() noexcept {
+    for (unsigned round = 0; !take_spare(); ++round) {
+        platform::await_step(round);
+        if (dispatch_item* const item = pop()) return item;
+    }
+    return nullptr;
+}
+
+/// For an item that has ended. If true, `report_from` must follow.
 bool dispatcher_core::hand_in(dispatch_item* item) noexcept {
     const biased_lock::guard lock(way_out());
     return reports_.bring(item);

@@ -72,33 +72,27 @@ std::uint64_t dispatcher_core::number(dispatch_item& item) noexcept {
     return position;
 }
 
-/// Likewise. Throws `std::bad_alloc`.
-inline slot dispatcher_core::claim_in_queue() {
-    return items_.claim<slot_queue::access::exclusive>(
-        [](std::uint64_t /*position*/) { return true; });
-}
-
 /// Follows the queueing of an item.
 inline void dispatcher_core::issue(slot claimed) noexcept {
     if (claimed.payload != this) {
-        ::new (claimed.payload) task(ticket(*this));
+        ::new (claimed.payload) task(ticket<ticket_office>(*this));
         pool_->commit(claimed, true);
     } else if (is_cancelled()) {
         drop_queued();
     }
 }
 
-std::uint64_t dispatcher_core::enter(slot claimed, dispatch_item* item) noexcept {
+std::uint64_t dispatcher_core::enter(slot claimed, dispatch_item* item, activity* source) noexcept {
     // The spare ticket may be among those that shutdown_now() has handed out.
     const bool is_spare = claimed.payload == this;
     const auto self = is_spare ? weak_from_this().lock() : nullptr;
     std::uint64_t position = 0;
     try {
         const biased_lock::guard lock(places_.way_in());
-        const slot queued = claim_in_queue();
+        items_.make_room();
         position = number(*item);
-        ::new (queued.payload) dispatch_item*(item);
-        slot_queue::publish(queued);
+        items_.push(item);
+        if (source != nullptr && !is_spare) source->places += places_.reserve_another();
     } catch (const std::bad_alloc&) {
         item->error = std::current_exception();
         return_ticket(claimed);
@@ -118,9 +112,8 @@ status dispatcher_core::requeue(dispatch_item* item) noexcept {
         if (!claimed) claimed = pool_->claim_slowly({.past_limit = true});
         if (!claimed) return claimed.reason();
         const biased_lock::guard lock(places_.way_in());
-        const slot queued = claim_in_queue();
-        ::new (queued.payload) dispatch_item*(item);
-        slot_queue::publish(queued);
+        items_.make_room();
+        items_.push(item);
     } catch (...) {
         if (claimed) return_ticket(claimed);
         pool().report(std::current_exception());
@@ -138,9 +131,9 @@ std::uint64_t dispatcher_core::enter_failed(dispatch_item* item) noexcept {
     item->was_dropped = true;
     if (conductor_ != nullptr) {
         conductor_->serve(item, errc::cancelled);
-    } else {
+    } else if (hand_in(item)) {
         activity inside(*this);
-        finish(item, inside);
+        report_from(item, inside);
     }
     return position;
 }

@@ -103,7 +103,7 @@ slot* core::acquire(const terms& asked) {
     return acquire_slowly(asked, candidate);
 }
 
-[[gnu::flatten]] slot* handle::acquire(const terms& wanted) {
+slot* handle::acquire(const terms& wanted) {
     return core_->acquire(wanted);
 }
 
@@ -274,7 +274,7 @@ void core::give_back(slot& borrowed) noexcept {
     give_back_locking(borrowed);
 }
 
-[[gnu::flatten]] void handle::give_back_slowly(slot& borrowed) noexcept {
+void handle::give_back_slowly(slot& borrowed) noexcept {
     borrowed.pool->give_back(borrowed);
 }
 

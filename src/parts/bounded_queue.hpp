@@ -58,7 +58,17 @@ public:
     void finish(const cursor& consumer) noexcept {
         if (!consumer.leads()) return finish();
         biased_lock::guard lock(lead());
-        if (places_.leave_exclusively()) lock.outside([this] { places_.wake_oldest(); });
+        finish_as_leader(lock);
+    }
+
+    /// A `finish` and a `take_next_if` in one step, or neither.
+    template <class Predicate>
+    bool trade_for_next(cursor& consumer, Predicate is_wanted) noexcept {
+        if (!consumer.leads()) return false;
+        biased_lock::guard lock(lead());
+        if (!take_next_if(consumer, is_wanted)) return false;
+        finish_as_leader(lock);
+        return true;
     }
 
     [[nodiscard]] std::uint64_t finished() const noexcept { return places_.left(); }
@@ -88,6 +98,12 @@ public:
     }
 
 private:
+    void finish_as_leader(biased_lock::guard& lock) noexcept {
+        if (places_.leave_exclusively()) [[unlikely]] {
+            lock.outside([this] { places_.wake_oldest(); });
+        }
+    }
+
     struct entrance final : admission::door {
         entrance(bounded_queue& owner, std::size_t unserved, deposit* value) noexcept
             : queue(owner), waiting(unserved), ready(value) {}

@@ -52,10 +52,6 @@ public:
     /// The owner's flags at the head. Either makes takes fail, other than those made `regardless`.
     enum head_flag : std::uint8_t { regardless = 0, paused = 1, diverted = 2, any_flag = 3 };
 
-    /// An owner that lets one thread at a time use an end, with one cursor and no flags, saves the
-    /// locked instruction.
-    enum class access : bool { shared, exclusive };
-
     /// Keeps one taken slot valid, on its way from one cursor to another.
     struct hold {
         segment* home = nullptr;
@@ -91,6 +87,11 @@ public:
 
     private:
         friend slot_queue;
+
+        /// Not to the last slot that it knows of, which may end the segment.
+        [[nodiscard]] bool may_go_on() const noexcept {
+            return next_ + 1 < known_until_ && leads();
+        }
 
         void enter(segment* home) noexcept {
             if (held_ != home) release();
@@ -129,16 +130,16 @@ public:
 
     /// Claims the next slot if no flag bars it and `has_room(position)`. The caller must publish
     /// it soon. Throws `std::bad_alloc` with nothing claimed.
-    template <access Access = access::shared, class HasRoom>
+    template <class HasRoom>
     slot claim(HasRoom has_room) {
         // Acquire, here and in a failed exchange: pairs with extend(), for the segment.
         std::uint64_t word = tail_.load(std::memory_order_acquire);
         const bool is_clear = (word & (closed | gated | crossing)) == 0;
         if (is_clear && !has_room(word >> flag_bits)) return errc::full;
         if (is_clear) {
-            if (const slot claimed = advance_tail<Access>(word)) return claimed;
+            if (const slot claimed = advance_tail(word)) return claimed;
         }
-        return claim_patiently<Access>(has_room, word, is_clear);
+        return claim_patiently(has_room, word, is_clear);
     }
 
     static std::uint64_t position_of(slot claimed) noexcept { return claimed.word >> flag_bits; }
@@ -195,16 +196,14 @@ public:
     }
 
     /// Takes the oldest slot, if the last `refresh` knew of it.
-    template <access Access = access::shared>
     taken_slot take_known(cursor& consumer, head_flag barred_by = any_flag) noexcept {
-        const bool has_moved = go_on<Access>(consumer) || advance_head<Access>(consumer, barred_by);
+        const bool has_moved = go_on(consumer) || advance_head(consumer, barred_by);
         return has_moved ? hand_to(consumer) : taken_slot{};
     }
 
     /// Takes the oldest slot, regardless. Fails only if the queue was empty during the call.
-    template <access Access = access::shared>
     taken_slot take(cursor& consumer) noexcept {
-        while (!go_on<Access>(consumer) && !advance_head<Access>(consumer, regardless)) {
+        while (!go_on(consumer) && !advance_head(consumer, regardless)) {
             if (!refresh()) return {};
         }
         return hand_to(consumer);
@@ -253,6 +252,22 @@ protected:
     platform::atomic<std::uint64_t>& shared_count() noexcept { return shared_count_; }
     biased_lock& lead() noexcept { return lead_; }
 
+    /// Under `lead`. Takes the slot after the consumer's last, but only if the consumer leads, no
+    /// flag bars it, and the slot is filled, has no other note, and `is_wanted(payload)`.
+    template <class Predicate>
+    bool take_next_if(cursor& consumer, Predicate is_wanted) noexcept {
+        const std::uint64_t position = consumer.next_;
+        if (!consumer.may_go_on() || head_.load() != led_word(position)) return false;
+        // Acquire: pairs with publish().
+        const std::uint64_t seen = mark_of(consumer.next_payload_).load(std::memory_order_acquire);
+        if (seen != (mark_for(position) | filled_note) || !is_wanted(consumer.next_payload_)) {
+            return false;
+        }
+        move_led_head(led_word(position + 1));
+        step(consumer);
+        return true;
+    }
+
 private:
     using mark = platform::atomic<std::uint64_t>;
 
@@ -297,19 +312,10 @@ private:
         return word + one_slot + (was_last ? crossing : 0);
     }
 
-    static bool move(platform::atomic<std::uint64_t>& end, std::uint64_t to) noexcept {
-        end.store(to, std::memory_order_release);  // pairs with every load of the end
-        return true;
-    }
-
     /// Claims the slot at `word`, or else reads that anew.
-    template <access Access>
     slot advance_tail(std::uint64_t& word) noexcept {
         segment* const home = tail_segment_.load(std::memory_order_relaxed);  // invariant 2
-        if (Access == access::shared ? !tail_.compare_exchange_strong(word, advanced(word))
-                                     : !move(tail_, advanced(word))) {
-            return errc{};
-        }
+        if (!tail_.compare_exchange_strong(word, advanced(word))) return errc{};
         const std::size_t index = (word >> flag_bits) & last_index_;
         std::byte* const payload = payload_at(home, index);
         if (index + lookahead <= last_index_) {
@@ -319,7 +325,7 @@ private:
     }
 
     /// Out of line, like `advance_head`, so that the usual case needs few registers.
-    template <access Access, class HasRoom>
+    template <class HasRoom>
     [[gnu::noinline]] slot claim_patiently(HasRoom has_room, std::uint64_t word, bool has_lost) {
         contention_backoff back_off(contention_backoff::for_producers);
         for (;;) {
@@ -330,28 +336,35 @@ private:
             has_lost = (word & crossing) == 0;
             if (!has_lost) {
                 word = extend();
-            } else if (const slot claimed = advance_tail<Access>(word)) {
+            } else if (const slot claimed = advance_tail(word)) {
                 return claimed;
             }
         }
     }
 
-    /// For a consumer that has the head to itself: moves it past the slot that it knows to be next.
-    template <access Access>
+    /// For a consumer that leads: moves the head past the slot that it knows to be next.
     bool go_on(const cursor& consumer) noexcept {
-        if (consumer.next_ + 1 >= consumer.known_until_) return false;  // it may end the segment
-        const std::uint64_t word = consumer.next_ << flag_bits;
-        if (Access == access::exclusive) return move(head_, word + one_slot);
-        return consumer.leads() && move_as_leader(word | led, (word | led) + one_slot);
+        if (!consumer.may_go_on()) return false;
+        const std::uint64_t word = led_word(consumer.next_);
+        return move_as_leader(word, word + one_slot);
+    }
+
+    static std::uint64_t led_word(std::uint64_t position) noexcept {
+        return position << flag_bits | led;
     }
 
     bool move_as_leader(std::uint64_t from, std::uint64_t to) noexcept {
         const biased_lock::guard lock(lead_);
-        return head_.load() == from && move(head_, to);
+        if (head_.load() != from) return false;
+        move_led_head(to);
+        return true;
+    }
+
+    void move_led_head(std::uint64_t to) noexcept {
+        head_.store(to, std::memory_order_release);  // pairs with every load of the head
     }
 
     /// Moves the head past the oldest slot, which is then the consumer's next.
-    template <access Access>
     [[gnu::noinline]] bool advance_head(cursor& consumer, head_flag barred_by) noexcept {
         contention_backoff back_off(contention_backoff::for_consumers);
         consumer.known_until_ = 0;
@@ -366,8 +379,7 @@ private:
                 continue;
             }
             segment* const home = head_segment_.load(std::memory_order_relaxed);  // invariant 2
-            if (Access == access::shared ? contend_for_head(word, consumer)
-                                         : move(head_, advanced(word))) {
+            if (contend_for_head(word, consumer)) {
                 consumer.enter(home);
                 if (std::exchange(consumer.next_, position) != position) {
                     consumer.run_start_ = position;
@@ -397,14 +409,18 @@ private:
 
     /// Follows a move of the head past the consumer's next slot.
     taken_slot hand_to(cursor& consumer) const noexcept {
-        const std::uint64_t position = consumer.next_++;
+        const std::uint64_t position = consumer.next_;
         std::byte* const payload = consumer.next_payload_;
+        step(consumer);
+        return {payload, position, await_mark(payload, position) - mark_for(position)};
+    }
+
+    void step(cursor& consumer) const noexcept {
+        if (consumer.next_++ + lookahead < consumer.known_until_) {
+            platform::prefetch(consumer.next_payload_ + lookahead * stride_);
+        }
         consumer.next_payload_ += stride_;
         ++consumer.taken_;
-        if (position + lookahead < consumer.known_until_) {
-            platform::prefetch(payload + lookahead * stride_);
-        }
-        return {payload, position, await_mark(payload, position) - mark_for(position)};
     }
 
     std::uint64_t end_lead() noexcept;

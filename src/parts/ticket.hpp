@@ -24,6 +24,9 @@ public:
         if (owner_ != nullptr) std::exchange(owner_, nullptr)->redeem(reason);
     }
 
+    /// Null once it has been redeemed.
+    [[nodiscard]] Owner* owner() const noexcept { return owner_; }
+
     static void* target(const void* /*tag*/) noexcept { return nullptr; }
 
 private:

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "thread_pool/settings.hpp"
+#include "thread_pool/ticket_office.hpp"
 
 namespace weir::detail {
 namespace {
@@ -60,13 +61,18 @@ std::size_t pool_core::drain(slot_queue::cursor& consumer) noexcept {
     for (; served != platform::longest_run && !crew_.has_surplus(); ++served) {
         if (const slot_queue::taken_slot taken = queue_.take_known(consumer)) {
             const departure next = unpack(taken);
-            if (next.job != nullptr && next.entry == nullptr) [[likely]] {
+            if (next.job == nullptr || next.entry != nullptr) [[unlikely]] {
+                if (next.entry != nullptr) prefetch_entry_past(taken);
+                serve(next, {});
+            } else if (ticket_office* const office = ticket_office::in(*next.job)) {
+                ticket_run run(*office, queue_, consumer, crew_, platform::longest_run - served);
+                office->redeem_all(run);
+                queue_.finish(consumer);
+                served = platform::longest_run - run.left() - 1;
+            } else {
                 runner_.run(*next.job, nullptr, [&](outcome how) {
                     how == outcome::ran ? queue_.finish(consumer) : books_.finish(how);
                 });
-            } else {
-                if (next.entry != nullptr) prefetch_entry_past(taken);
-                serve(next, {});
             }
         } else if (!queue_.has(slot_queue::diverted) || !serve_by_triage(consumer)) {
             break;

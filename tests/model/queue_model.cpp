@@ -2,7 +2,6 @@
 
 #include <array>
 #include <new>
-#include <utility>
 
 #include "parts/slot_queue.hpp"
 #include "scenario.hpp"
@@ -41,16 +40,6 @@ struct int_queue : slot_queue {
         return sum;
     }
 };
-
-/// Long enough for a leader to go on from slot to slot without a look at the segment.
-int_queue queue_with_long_segments() {
-    struct lengthening {
-        std::size_t& slots = weir::detail::platform::segment_slots;
-        std::size_t usual = std::exchange(slots, 8);
-        ~lengthening() { slots = usual; }
-    } const meanwhile;
-    return {};
-}
 
 SCENARIO(queue, producers_cross_into_a_new_segment, 2, 3) {
     int_queue queue;
@@ -96,7 +85,7 @@ SCENARIO(queue, a_newcomer_against_a_consumer_that_leads, 2, 3) {
 }
 
 SCENARIO(queue, a_newcomer_against_a_leader_in_mid_run, 2, 3) {
-    int_queue queue = queue_with_long_segments();
+    int_queue queue = with_long_segments<int_queue>();
     for (const int value : {1, 1, 1, 1, 2, 4, 8, 16, 32}) queue.push(value);
     slot_queue::cursor leader(queue);
     for (int i = 0; i != 3; ++i) CHECK(queue.pop(leader) == 1);
@@ -111,7 +100,7 @@ SCENARIO(queue, a_newcomer_against_a_leader_in_mid_run, 2, 3) {
 }
 
 SCENARIO(queue, a_pause_against_a_leader_in_mid_run, 2, 3) {
-    int_queue queue = queue_with_long_segments();
+    int_queue queue = with_long_segments<int_queue>();
     for (int i = 0; i != 8; ++i) queue.push(1);
     slot_queue::cursor leader(queue);
     for (int i = 0; i != 3; ++i) CHECK(queue.pop(leader) == 1);

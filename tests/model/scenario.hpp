@@ -4,6 +4,7 @@
 
 #include <array>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 
@@ -38,6 +39,18 @@ void together(Own own, Others... others) {
     yield();
     own();
     for (auto& thread : threads) thread.join();
+}
+
+/// Makes a queue or a pool whose segments are long enough for a leader to go on from slot to slot
+/// without a look at the segment.
+template <class Owner, class... Args>
+Owner with_long_segments(const Args&... args) {
+    struct lengthening {
+        std::size_t& slots = weir::detail::platform::segment_slots;
+        std::size_t usual = std::exchange(slots, 8);
+        ~lengthening() { slots = usual; }
+    } const meanwhile;
+    return Owner(args...);
 }
 
 /// Like `std::latch`.
