@@ -58,16 +58,19 @@ public:
     void finish(const cursor& consumer) noexcept {
         if (!consumer.leads()) return finish();
         biased_lock::guard lock(lead());
-        finish_as_leader(lock);
+        if (places_.leave_exclusively()) wake_oldest(lock);
     }
 
-    /// A `finish` and a `take_next_if` in one step, or neither.
+    /// A `finish` and then a take, if `may_take_next`, or else neither.
     template <class Predicate>
     bool trade_for_next(cursor& consumer, Predicate is_wanted) noexcept {
         if (!consumer.leads()) return false;
         biased_lock::guard lock(lead());
-        if (!take_next_if(consumer, is_wanted)) return false;
-        finish_as_leader(lock);
+        if (!may_take_next(consumer, is_wanted)) return false;
+        // In this order, or the statistics could show one thread with two tasks.
+        const bool has_room_for_waiter = places_.leave_exclusively();
+        take_next(consumer);
+        if (has_room_for_waiter) wake_oldest(lock);
         return true;
     }
 
@@ -98,10 +101,8 @@ public:
     }
 
 private:
-    void finish_as_leader(biased_lock::guard& lock) noexcept {
-        if (places_.leave_exclusively()) [[unlikely]] {
-            lock.outside([this] { places_.wake_oldest(); });
-        }
+    void wake_oldest(biased_lock::guard& lock) noexcept {
+        lock.outside([this] { places_.wake_oldest(); });
     }
 
     struct entrance final : admission::door {

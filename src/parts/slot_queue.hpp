@@ -252,20 +252,21 @@ protected:
     platform::atomic<std::uint64_t>& shared_count() noexcept { return shared_count_; }
     biased_lock& lead() noexcept { return lead_; }
 
-    /// Under `lead`. Takes the slot after the consumer's last, but only if the consumer leads, no
-    /// flag bars it, and the slot is filled, has no other note, and `is_wanted(payload)`.
+    /// Under `lead`. Whether the consumer leads, no flag bars it, and the slot after its last is
+    /// filled, has no other note, and `is_wanted(payload)`.
     template <class Predicate>
-    bool take_next_if(cursor& consumer, Predicate is_wanted) noexcept {
+    bool may_take_next(const cursor& consumer, Predicate is_wanted) noexcept {
         const std::uint64_t position = consumer.next_;
         if (!consumer.may_go_on() || head_.load() != led_word(position)) return false;
         // Acquire: pairs with publish().
         const std::uint64_t seen = mark_of(consumer.next_payload_).load(std::memory_order_acquire);
-        if (seen != (mark_for(position) | filled_note) || !is_wanted(consumer.next_payload_)) {
-            return false;
-        }
-        move_led_head(led_word(position + 1));
+        return seen == (mark_for(position) | filled_note) && is_wanted(consumer.next_payload_);
+    }
+
+    /// Follows `may_take_next` in the same section.
+    void take_next(cursor& consumer) noexcept {
+        move_led_head(led_word(consumer.next_ + 1));
         step(consumer);
-        return true;
     }
 
 private:

@@ -8,6 +8,7 @@ namespace weir::detail {
 
 /// A task that stands for work which is kept elsewhere. Wherever it ends up, it calls
 /// `owner.redeem(errc)` once: with no reason if it is run, and `cancelled` if it is destroyed.
+/// Only a `ticket_office` may redeem its own in their slots instead.
 template <class Owner>
 class ticket {
 public:
@@ -24,7 +25,7 @@ public:
         if (owner_ != nullptr) std::exchange(owner_, nullptr)->redeem(reason);
     }
 
-    /// Null once it has been redeemed.
+    /// Null once it has been run, dropped or moved from.
     [[nodiscard]] Owner* owner() const noexcept { return owner_; }
 
     static void* target(const void* /*tag*/) noexcept { return nullptr; }

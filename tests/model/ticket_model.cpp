@@ -86,16 +86,14 @@ struct marking_dispatcher : weir::dispatcher<int> {
 struct stream {
     static constexpr int all_items = 7;
 
-    explicit stream(int queue_capacity = 8)
-        : pool(with_long_segments<parked_pool>(weir::thread_pool_options{
-              .core_threads = 1, .max_threads = 1, .queue_capacity = queue_capacity})) {
+    stream() {
         pool.occupy(go);
         pool.post([] {});
         for (const int item : {1, 2, 4}) jobs->push(item);
     }
 
     latch go;
-    parked_pool pool;
+    parked_pool pool = with_long_segments<parked_pool>(1);
     outcomes seen;
     std::unique_ptr<marking_dispatcher> jobs = std::make_unique<marking_dispatcher>(pool, seen);
 };
@@ -127,7 +125,7 @@ SCENARIO(ticket, a_run_against_cancel_and_destruction, 1, 2) {
     flow.pool.check_books(5);
 }
 
-SCENARIO(ticket, a_run_against_a_pause, 1, 2) {
+SCENARIO(ticket, a_run_against_a_pause, 2, 3) {
     stream flow;
     explore();
     flow.go.count_down();
@@ -138,6 +136,17 @@ SCENARIO(ticket, a_run_against_a_pause, 1, 2) {
     SOMETIMES(flow.seen.starts == 2);
     wind_down();
     flow.pool.resume();
+    flow.pool.check_books(5);
+}
+
+SCENARIO(ticket, a_run_against_the_statistics, 2, 3) {
+    stream flow;
+    explore();
+    flow.go.count_down();
+    const weir::thread_pool_stats books = flow.pool.stats();
+    CHECK(books.running <= 1);
+    SOMETIMES(books.completed == 3 && books.running == 1);
+    wind_down();
     flow.pool.check_books(5);
 }
 
