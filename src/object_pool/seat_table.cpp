@@ -15,11 +15,15 @@ struct pool_counter {
     platform::atomic<std::size_t> pools{0};
 };
 
+seat_table* give_up_table() noexcept {
+    this_thread().recent = nullptr;
+    return std::exchange(this_thread().seats, nullptr);
+}
+
 struct table_closer {
     ~table_closer() {
-        thread_record& self = this_thread();
-        self.ended = true;
-        const std::unique_ptr<seat_table> table(std::exchange(self.seats, nullptr));
+        this_thread().ended = true;
+        const std::unique_ptr<seat_table> table(give_up_table());
         if (table == nullptr) return;
         for (seat& place : *table) {
             if (place.pool != nullptr) place.pool->release_seat(place, false);
@@ -30,7 +34,7 @@ struct table_closer {
 // The child abandons its table, whose seats hold the parent's objects. That sends each borrow the
 // long way, where an inherited pool is refused.
 [[maybe_unused]] const bool watches_forks =
-    (platform::on_fork_in_child([] { this_thread().seats = nullptr; }), true);
+    (platform::on_fork_in_child([] { give_up_table(); }), true);
 
 seat_table* own_table() noexcept {
     thread_record& self = this_thread();

@@ -111,17 +111,18 @@ public:
     /// Borrows from one of the calling thread's seats, or else by calling `long_way`.
     template <class Function>
     [[gnu::always_inline]] loan borrow(call_site site, Function long_way) {
-        seat_table* const table = this_thread().seats;
-        if (table != nullptr) [[likely]] {
-            seat* const first = table->data() + first_seat_;
-            if (first->try_borrow(inline_key_, true)) [[likely]] {
-                return loan_from(*first, site);
-            }
-            if (inline_key_ == core_) {
-                const seat* const last = first + platform::seats_per_pool;
-                if (seat* other = borrow_from(first + 1, last, core_, true)) {
-                    return loan_from(*other, site);
-                }
+        thread_record& self = this_thread();
+        // Its address does not wait for any load from the pool, which is a sixth of the cost.
+        seat* place = self.recent;
+        if (place != nullptr && place->try_borrow(inline_key_, true)) [[likely]] {
+            return loan_from(*place, site);
+        }
+        if (self.seats != nullptr && inline_key_ == core_) {
+            seat* const first = self.seats->data() + first_seat_;
+            place = borrow_from(first, first + platform::seats_per_pool, core_, true);
+            if (place != nullptr) {
+                self.recent = place;
+                return loan_from(*place, site);
             }
         }
         return loan::of(long_way());
@@ -156,8 +157,9 @@ private:
     friend class async_borrow;
 
     static loan loan_from(seat& place, call_site site) noexcept {
-        place.occupant->lent_to.store(site, std::memory_order_relaxed);
-        return {place.occupant, place.object, &place};
+        const loan lent{place.occupant, place.object, &place};
+        lent.borrowed->lent_to.store(site, std::memory_order_relaxed);
+        return lent;
     }
 
     static void give_back_slowly(slot& borrowed) noexcept;
