@@ -79,6 +79,7 @@ struct task_operations {
     void (*destroy)(void* storage) noexcept;
     void (*drop)(void* storage, errc reason) noexcept;
     void* (*target)(void* storage, const void* tag) noexcept;
+    std::size_t boxed_size;  ///< Zero unless the storage holds a `boxed`.
 };
 
 struct task_access;
@@ -187,7 +188,8 @@ private:
             .relocate = !fits || std::is_trivially_copyable_v<F> ? nullptr : &relocate,
             .destroy = std::is_trivially_destructible_v<stored> ? nullptr : &destroy,
             .drop = detail::answerable<F> ? &drop : nullptr,
-            .target = &target};
+            .target = &target,
+            .boxed_size = fits ? 0 : sizeof(F)};
     };
 
     void take(task& other) noexcept {
@@ -218,6 +220,18 @@ struct task_access {
     static F* held(task& job) noexcept {
         if (job.operations_ != &task::holder<F>::operations) return nullptr;
         return &task::holder<F>::callable(job.storage_);
+    }
+
+    /// The size of a callable that lives outside its task, or else zero.
+    static std::size_t boxed_size(const task& job) noexcept {
+        return job ? job.operations_->boxed_size : 0;
+    }
+
+    /// Where such a callable is. A `boxed` is nothing but that address.
+    static const std::byte* box(const task& job) noexcept {
+        const std::byte* address = nullptr;
+        std::memcpy(static_cast<void*>(&address), job.storage_, sizeof address);
+        return address;
     }
 
     /// Destroys the callable unrun. Whoever waits for its outcome learns `reason`.

@@ -164,7 +164,7 @@ private:
 
     // reporting.cpp
     void redeem(errc dropped) noexcept override;
-    void redeem_all(ticket_run& run) noexcept override;
+    std::size_t redeem_all(task_run run) noexcept override;
     dispatch_item* await_item() noexcept;
     void mark_dropped(dispatch_item& item, errc reason) const noexcept;
     void serve(dispatch_item* item, errc dropped) noexcept;

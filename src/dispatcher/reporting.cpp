@@ -91,15 +91,17 @@ void dispatcher_core::serve(dispatch_item* item, errc dropped) noexcept {
 }
 
 /// Between two tickets the core may be gone, and nothing here touches it.
-void dispatcher_core::redeem_all(ticket_run& run) noexcept {
+std::size_t dispatcher_core::redeem_all(task_run run) noexcept {
     if (conductor_ == nullptr) {
+        const ticket_office* const office = this;
         activity inside(*this);
         while (dispatch_item* const item = pop()) {
             run_and_report(item, {}, inside);
-            if (!run.next()) return;
+            if (!go_on(run, office)) return run.left();
         }
     }
     redeem({});
+    return run.left();
 }
 
 /// With neither an item nor a spare, somebody has taken the spare and is about to queue an item.

@@ -211,7 +211,7 @@ public:
 
     /// The payload a few slots after one that the caller holds, if that is in the same segment and
     /// has the same notes. Another consumer may have it by now, so this is only for payloads that
-    /// never change.
+    /// never change, or for `may_take_next`'s predicate and the slot that it is given.
     [[nodiscard]] void* peek_past(taken_slot held) const noexcept {
         constexpr std::size_t distance = lookahead / 2;
         if ((held.position & last_index_) + distance > last_index_) return nullptr;
@@ -253,14 +253,15 @@ protected:
     biased_lock& lead() noexcept { return lead_; }
 
     /// Under `lead`. Whether the consumer leads, no flag bars it, and the slot after its last is
-    /// filled, has no other note, and `is_wanted(payload)`.
+    /// filled, has no other note, and `is_wanted(slot)`.
     template <class Predicate>
     bool may_take_next(const cursor& consumer, Predicate is_wanted) noexcept {
         const std::uint64_t position = consumer.next_;
         if (!consumer.may_go_on() || head_.load() != led_word(position)) return false;
         // Acquire: pairs with publish().
         const std::uint64_t seen = mark_of(consumer.next_payload_).load(std::memory_order_acquire);
-        return seen == (mark_for(position) | filled_note) && is_wanted(consumer.next_payload_);
+        return seen == (mark_for(position) | filled_note) &&
+               is_wanted(taken_slot{consumer.next_payload_, position, filled_note});
     }
 
     /// Follows `may_take_next` in the same section.

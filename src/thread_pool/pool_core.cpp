@@ -2,6 +2,7 @@
 
 #include "thread_pool/pool_core.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -13,6 +14,15 @@ namespace {
 
 /// Enough for a full queue of the default capacity to come and go without allocating.
 constexpr std::size_t spare_queue_bytes = std::size_t{5} << 20;
+
+/// Another core wrote it, and this one will free it.
+[[gnu::noinline]] void prefetch_box(const task& job) noexcept {
+    constexpr std::size_t most_bytes = 256;
+    const std::size_t bytes = std::min(task_access::boxed_size(job), most_bytes);
+    for (std::size_t offset = 0; offset < bytes; offset += cache_line) {
+        platform::prefetch_for_write(task_access::box(job) + offset);
+    }
+}
 
 }  // namespace
 
@@ -56,6 +66,22 @@ pool_core::departure pool_core::unpack(const triage::listing& listed,
     return {.job = listed.job};
 }
 
+/// Returns what is left of the run, which goes by value so that it can stay in registers.
+inline std::size_t pool_core::run_from(task& first, task_run run) noexcept {
+    if (ticket_office* const office = ticket_office::in(first)) return office->redeem_all(run);
+    const bool expects_boxes = task_access::boxed_size(first) != 0;
+    const auto is_plain = [&](task& job, slot_queue::taken_slot place) {
+        if (expects_boxes) [[unlikely]] {
+            if (void* const coming = queue_.peek_past(place)) prefetch_box(job_at(coming));
+        }
+        return !task_runner::settles_itself(job) && ticket_office::in(job) == nullptr;
+    };
+    for (task* job = &first; job != nullptr; job = run.next(is_plain)) {
+        runner_.run_plain(*job, nullptr);
+    }
+    return run.left();
+}
+
 std::size_t pool_core::drain(slot_queue::cursor& consumer) noexcept {
     std::size_t served = 0;
     for (; served != platform::longest_run && !crew_.has_surplus(); ++served) {
@@ -64,15 +90,14 @@ std::size_t pool_core::drain(slot_queue::cursor& consumer) noexcept {
             if (next.job == nullptr || next.entry != nullptr) [[unlikely]] {
                 if (next.entry != nullptr) prefetch_entry_past(taken);
                 serve(next, {});
-            } else if (ticket_office* const office = ticket_office::in(*next.job)) {
-                ticket_run run(*office, queue_, consumer, crew_, platform::longest_run - served);
-                office->redeem_all(run);
-                queue_.finish(consumer);
-                served = platform::longest_run - run.left() - 1;
-            } else {
+            } else if (task_runner::settles_itself(*next.job)) {
                 runner_.run(*next.job, nullptr, [&](outcome how) {
                     how == outcome::ran ? queue_.finish(consumer) : books_.finish(how);
                 });
+            } else {
+                const task_run run(queue_, consumer, crew_, platform::longest_run - served);
+                served += run.left() - run_from(*next.job, run);
+                queue_.finish(consumer);
             }
         } else if (!queue_.has(slot_queue::diverted) || !serve_by_triage(consumer)) {
             break;

@@ -20,6 +20,7 @@
 #include "thread_pool/crew.hpp"
 #include "thread_pool/ledger.hpp"
 #include "thread_pool/task_queue.hpp"
+#include "thread_pool/task_run.hpp"
 #include "thread_pool/task_runner.hpp"
 #include "thread_pool/triage.hpp"
 
@@ -260,6 +261,7 @@ private:
 
     static departure unpack(slot_queue::taken_slot taken) noexcept;
     static departure unpack(const triage::listing& listed, slot_queue::cursor& consumer) noexcept;
+    std::size_t run_from(task& first, task_run run) noexcept;
     void serve(departure next, errc dropped) noexcept;
     void prefetch_entry_past(slot_queue::taken_slot tagged) const noexcept;
     bool serve_by_triage(slot_queue::cursor& consumer) noexcept;

@@ -33,9 +33,7 @@ public:
         if (errand* const chore = errand::in(job)) [[unlikely]] {
             settle(chore->run());
         } else if (state == nullptr) {
-            if (const std::exception_ptr error = execute(job, nullptr, entry)) pool_.report(error);
-            task_access::destroy(job);
-            retire(entry, nullptr);
+            run_plain(job, entry);
             settle(outcome::ran);
         } else if (task_access::held<promise>(job)->start()) {
             execute(job, state, entry);
@@ -44,6 +42,19 @@ public:
         } else {
             settle(pass_husk(*state, entry));
         }
+    }
+
+    /// Whether it takes `run` to say how the task ends, and when it is to be settled.
+    static bool settles_itself(task& job) noexcept {
+        return task_access::held<promise>(job) != nullptr ||
+               task_access::held<errand::reference>(job) != nullptr;
+    }
+
+    /// Like `run` for any other task, but leaves the settling to the caller.
+    void run_plain(task& job, task_entry* entry) noexcept {
+        if (const std::exception_ptr error = execute(job, nullptr, entry)) pool_.report(error);
+        task_access::destroy(job);
+        retire(entry, nullptr);
     }
 
     template <class Settle>

@@ -1,5 +1,6 @@
 // A post against a worker that parks or retires, and against the end of the pool.
 
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -180,6 +181,57 @@ SCENARIO(post, of_a_task_that_destroys_the_pool, 1, 2) {
     go->count_down();
     settle();
     CHECK(ran == 1);
+}
+
+// A worker leads from its second task in a row, and goes from that to the next in one step.
+
+SCENARIO(post, a_run_of_tasks_against_a_second_worker, 1, 2) {
+    latch go;
+    auto pool = with_long_segments<parked_pool>(2);
+    pool.occupy(go);
+    pool.occupy(go);
+    std::array<int, 5> runs{};
+    for (int& own : runs) pool.post([&own] { ++own; });
+    explore();
+    go.count_down();
+    pool.check_books(7);
+    wind_down();
+    CHECK(runs == std::array{1, 1, 1, 1, 1});
+}
+
+SCENARIO(post, a_run_of_tasks_ends_at_a_future, 2, 3) {
+    latch go;
+    auto pool = with_long_segments<parked_pool>(1);
+    pool.occupy(go);
+    pool.post([] {});
+    const weir::future<void> second = pool.submit([] {});
+    pool.post([] {});
+    explore();
+    go.count_down();
+    if (SOMETIMES(second.ready())) CHECK(pool.stats().completed >= 3);
+    wind_down();
+    pool.check_books(4);
+}
+
+SCENARIO(post, a_run_of_tasks_makes_room_for_a_waiter, 1, 2) {
+    latch begin;
+    latch go;
+    latch has_posted;
+    auto pool = with_long_segments<parked_pool>(
+        weir::thread_pool_options{.core_threads = 1, .max_threads = 1, .queue_capacity = 3});
+    pool.occupy(begin);
+    pool.post([&] { go.wait(); });
+    pool.post([&] { has_posted.wait(); });
+    pool.post([] {});
+    begin.count_down();
+    settle();
+    pool.post([] {});
+    explore();
+    go.count_down();
+    pool.post([] {});
+    has_posted.count_down();
+    wind_down();
+    pool.check_books(6);
 }
 
 }  // namespace
