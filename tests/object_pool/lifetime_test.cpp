@@ -65,6 +65,7 @@ TEST(ObjectPool, WorksInThreadLocalsThatEndAfterThePoolsOwn) {
     elsewhere([&] {
         thread_local late_user user;
         user.own.emplace(shop.factory());
+        settle_in(*user.own);
         user.outlives_pool = user.own->acquire();
         user.held = user.own->acquire();
     });

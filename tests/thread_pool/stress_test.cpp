@@ -1,8 +1,10 @@
 // Short races between many threads, after which the books must balance.
 
+#include <array>
 #include <latch>
 #include <memory>
 #include <random>
+#include <stdexcept>
 #include <stop_token>
 #include <vector>
 
@@ -127,6 +129,31 @@ TEST(ThreadPoolStress, TheLimitsHoldAtEveryInstant) {
         for (int i = 0; i != 2000; ++i) pool.post(counted);
     });
     EXPECT_EQ(books(pool), "accepted 8000, completed 8000, failed 0, rejected 0, dropped 0");
+}
+
+TEST(ThreadPoolStress, ABacklogOfEveryKindOfTaskRunsInOrder) {
+    constexpr int count = 6000;
+    thread_pool pool({.max_threads = 1, .queue_capacity = count, .on_error = [](const auto&) {}});
+    const auto next = std::make_shared<int>(0);
+    std::minstd_rand random;
+    pool.pause();
+    for (int number = 0; number != count; ++number) {
+        const auto check = [next, number] { EXPECT_EQ((*next)++, number); };
+        if (number % 500 == 0) {
+            pool.post([check] { check(), throw std::runtime_error("on purpose"); });
+        } else if (const auto kind = random() % 20; kind == 0) {
+            static_cast<void>(pool.submit(check));
+        } else if (kind < 10) {
+            pool.post([check, ballast = std::array<char, 300>{}] { check(), void(ballast); });
+        } else {
+            pool.post(check);
+        }
+    }
+    pool.resume();
+    pool.wait_idle();
+    EXPECT_EQ(*next, count);
+    EXPECT_EQ(next.use_count(), 1);
+    EXPECT_EQ(books(pool), "accepted 6000, completed 6000, failed 12, rejected 0, dropped 0");
 }
 
 TEST(ThreadPoolStress, TheLastThreadsRetirementStrandsNoTask) {
