@@ -64,7 +64,7 @@ public:
     /// A `finish` and then a take, if `may_take_next`, or else neither.
     template <class Predicate>
     bool trade_for_next(cursor& consumer, Predicate is_wanted) noexcept {
-        if (!consumer.leads()) return false;
+        if (!consumer.may_go_on()) return false;
         biased_lock::guard lock(lead());
         if (!may_take_next(consumer, is_wanted)) return false;
         // In this order, or the statistics could show one thread with two tasks.

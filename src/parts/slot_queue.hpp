@@ -85,13 +85,13 @@ public:
 
         [[nodiscard]] bool leads() const noexcept { return next_ - run_start_ >= lead_run; }
 
-    private:
-        friend slot_queue;
-
         /// Not to the last slot that it knows of, which may end the segment.
         [[nodiscard]] bool may_go_on() const noexcept {
             return next_ + 1 < known_until_ && leads();
         }
+
+    private:
+        friend slot_queue;
 
         void enter(segment* home) noexcept {
             if (held_ != home) release();
@@ -252,12 +252,12 @@ protected:
     platform::atomic<std::uint64_t>& shared_count() noexcept { return shared_count_; }
     biased_lock& lead() noexcept { return lead_; }
 
-    /// Under `lead`. Whether the consumer leads, no flag bars it, and the slot after its last is
-    /// filled, has no other note, and `is_wanted(slot)`.
+    /// Under `lead`, for a consumer that `may_go_on`. Whether no flag bars it, and the slot after
+    /// its last is filled, has no other note, and `is_wanted(slot)`.
     template <class Predicate>
     bool may_take_next(const cursor& consumer, Predicate is_wanted) noexcept {
         const std::uint64_t position = consumer.next_;
-        if (!consumer.may_go_on() || head_.load() != led_word(position)) return false;
+        if (head_.load() != led_word(position)) return false;
         // Acquire: pairs with publish().
         const std::uint64_t seen = mark_of(consumer.next_payload_).load(std::memory_order_acquire);
         return seen == (mark_for(position) | filled_note) &&
@@ -283,7 +283,7 @@ private:
     static constexpr std::uint64_t one_slot = 1U << flag_bits;
 
     /// Slots fetched ahead: enough to hide a transfer between distant cores.
-    static constexpr std::size_t lookahead = 16;
+    static constexpr std::size_t lookahead = platform::slots_ahead;
 
     /// A slot's mark, just before its payload, names the position that it was last published for.
     /// Its lowest bits are the notes.

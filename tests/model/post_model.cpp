@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "pools.hpp"
@@ -197,6 +198,34 @@ SCENARIO(post, a_run_of_tasks_against_a_second_worker, 1, 2) {
     pool.check_books(7);
     wind_down();
     CHECK(runs == std::array{1, 1, 1, 1, 1});
+}
+
+/// Its copy lets other threads in between the claim of a slot and its publication.
+struct large_task {
+    explicit large_task(tally& count) noexcept : runs(&count) {}
+    large_task(const large_task& other) noexcept : runs(other.runs) { dawdle(); }
+    large_task& operator=(const large_task&) = delete;
+    void operator()() const { ++*runs; }
+
+    tally* runs;
+    std::array<char, weir::task::inline_size> ballast{};
+};
+
+SCENARIO(post, a_run_of_large_tasks_against_a_post_and_shutdown_now, 1, 2) {
+    latch go;
+    auto pool = with_long_segments<parked_pool>(1);
+    pool.occupy(go);
+    tally runs;
+    pool.post(large_task(runs));
+    pool.post(large_task(runs));
+    explore();
+    go.count_down();
+    pool.post(large_task(runs));
+    const auto unrun = pool.shutdown_now();
+    wind_down();
+    pool.wait_idle();
+    CHECK(std::cmp_equal(3 - runs, unrun.size()));
+    SOMETIMES(runs == 2);
 }
 
 SCENARIO(post, a_run_of_tasks_ends_at_a_future, 2, 3) {

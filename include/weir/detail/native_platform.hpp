@@ -44,6 +44,9 @@ namespace weir::detail::platform {
 /// The most slots in one segment of a queue.
 inline constexpr std::size_t segment_slots = 256;
 
+/// How far ahead a queue's slots are fetched.
+inline constexpr std::size_t slots_ahead = 16;
+
 /// The most tasks that a worker runs before it compares its pace with that of the others.
 inline constexpr std::size_t longest_run = 1024;
 
@@ -89,6 +92,7 @@ inline void prefetch_for_write(const void* address) noexcept {
     asm("prefetchw (%0)" : : "r"(address));  // the builtin emits this only under -mprfchw
 #else
     __builtin_prefetch(address, 1);
+    asm("");  // or GCC drops the calls of a function that does nothing else
 #endif
 }
 

@@ -112,17 +112,15 @@ public:
     template <class Function>
     [[gnu::always_inline]] loan borrow(call_site site, Function long_way) {
         thread_record& self = this_thread();
-        // Its address does not wait for any load from the pool, which is a sixth of the cost.
-        seat* place = self.recent;
-        if (place != nullptr && place->try_borrow(inline_key_, true)) [[likely]] {
-            return loan_from(*place, site);
+        // Unlike the address of this pool's first seat, this one waits for no load from the pool.
+        seat* const recent = self.recent;
+        if (recent != nullptr && recent->try_borrow(inline_key_, true)) [[likely]] {
+            return loan_from(*recent, site);
         }
         if (self.seats != nullptr && inline_key_ == core_) {
-            seat* const first = self.seats->data() + first_seat_;
-            place = borrow_from(first, first + platform::seats_per_pool, core_, true);
-            if (place != nullptr) {
-                self.recent = place;
-                return loan_from(*place, site);
+            seat* const first = self.recent = self.seats->data() + first_seat_;
+            if (seat* own = borrow_from(first, first + platform::seats_per_pool, core_, true)) {
+                return loan_from(*own, site);
             }
         }
         return loan::of(long_way());

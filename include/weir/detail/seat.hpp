@@ -143,7 +143,7 @@ using seat_table = std::array<seat, platform::seat_offsets + platform::seats_per
 /// Trivial, so that it is cheap to reach and works in other thread-locals' destructors.
 struct WEIR_EXPORT thread_record {
     seat_table* seats;  ///< Null until the thread's first seat, and after its end.
-    seat* recent;       ///< Null, or the one of them to try first.
+    seat* recent;       ///< Null, or the first seat of the pool that it used last.
     bool ended;
 };
 

@@ -15,6 +15,7 @@
 namespace weir::detail::platform {
 
 inline std::size_t segment_slots = 2;  // a scenario may change it while it makes a queue
+inline constexpr std::size_t slots_ahead = 2;
 inline constexpr std::size_t longest_run = 3;
 inline constexpr std::chrono::nanoseconds spin_time{0};  // one look
 inline constexpr std::size_t seats_per_pool = 2;
