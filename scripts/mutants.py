@@ -16,7 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-NEEDED = ["CMakeLists.txt", "cmake", "include", "src", "tests/CMakeLists.txt", "tests/model"]
+NEEDED = ["CMakeLists.txt", "cmake", "include", "src", "tests/CMakeLists.txt", "tests/model",
+          "tests/support/routine.hpp"]  # fmt: skip
 SWITCH = """#include <cstdlib>
 extern const int planted_fault = std::atoi(std::getenv("WEIR_PLANTED_FAULT"));
 """

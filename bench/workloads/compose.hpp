@@ -176,11 +176,13 @@ figures post_bulk(const request& asked) {
     });
 }
 
-struct detached {
+struct detached : std::coroutine_handle<> {
     struct promise_type {
+        detached get_return_object() {
+            return {std::coroutine_handle<promise_type>::from_promise(*this)};
+        }
         // NOLINTBEGIN(readability-convert-member-functions-to-static): the compiler calls them
-        detached get_return_object() { return {}; }
-        std::suspend_never initial_suspend() { return {}; }
+        std::suspend_always initial_suspend() { return {}; }
         std::suspend_never final_suspend() noexcept { return {}; }
         void return_void() {}
         void unhandled_exception() { std::terminate(); }
@@ -192,12 +194,13 @@ struct detached {
 template <class Next>
 figures time_awaits(const request& asked, Next next) {
     return time_operations(asked, asked.size("coroutines", 1), [&](std::size_t share) {
-        [](Next awaited, std::size_t left) -> detached {
+        const auto repeat = [](Next awaited, std::size_t left) -> detached {
             for (; left != 0; --left) {
                 co_await awaited();
                 tally::count();
             }
-        }(next, share);
+        };
+        repeat(next, share).resume();
     });
 }
 

@@ -10,30 +10,13 @@
 #include <weir/coroutine.hpp>
 
 #include "compose/fixture.hpp"
+#include "support/routine.hpp"
 
 namespace compose {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// Starts at once, and frees its frame at the end. Weir knows nothing of it.
-struct routine {
-    struct promise_type {
-        routine get_return_object() {
-            return {std::coroutine_handle<promise_type>::from_promise(*this)};
-        }
-        // NOLINTBEGIN(readability-convert-member-functions-to-static): called on an object
-        std::suspend_never initial_suspend() noexcept { return {}; }
-        std::suspend_never final_suspend() noexcept { return {}; }
-        void return_void() noexcept {}
-        void unhandled_exception() noexcept {
-            ADD_FAILURE() << message_of(std::current_exception());
-        }
-        // NOLINTEND(readability-convert-member-functions-to-static)
-    };
-
-    std::coroutine_handle<> handle;
-};
+using support::routine;
 
 /// How some coroutines ended. Each frame holds a share.
 struct endings {
@@ -195,7 +178,7 @@ TEST_F(CoroutineTest, AwaitsATaskThatIsDropped) {
 TEST_F(CoroutineTest, MayBeDestroyedWhileItAwaitsAnUnstartedTask) {
     {
         held_pool pool;
-        await_one(submit_value(pool, 2), end).handle.destroy();
+        await_one(submit_value(pool, 2), end).start().destroy();
     }
     EXPECT_EQ(end->sum, 0);
 }
@@ -206,7 +189,7 @@ TEST_F(CoroutineTest, AnAwaiterMayBeDestroyedAsItsFutureCompletes) {
     for (int round = 0; round != 500; ++round) {
         std::atomic<bool> is_ending = false;
         end->sum = 0;
-        const std::coroutine_handle<> stand_in = count_resumption(end).handle;
+        const std::coroutine_handle<> stand_in = count_resumption(end).start();
         auto awaiter = std::make_unique<weir::detail::future_awaiter<void>>(
             pool.submit([&] { is_ending = true; }));
         const bool is_suspended = awaiter->await_suspend(stand_in);

@@ -22,7 +22,7 @@ using weir::when_any;
 
 std::vector<future<int>> submit_values(thread_pool& pool, int count) {
     std::vector<future<int>> futures(static_cast<std::size_t>(count));
-    for (int value = 0; future<int> & each : futures) each = submit_value(pool, value++);
+    for (int value = 0; future<int>& each : futures) each = submit_value(pool, value++);
     return futures;
 }
 

@@ -26,7 +26,7 @@ file(GLOB scenario_sources CONFIGURE_DEPENDS *_model.cpp)
 
 add_executable(weir_model ${library_sources} ${stand_in_sources} ${scenario_sources})
 # stand_in comes before the standard library, for <stop_token>.
-target_include_directories(weir_model PRIVATE . stand_in ../../include ../../src)
+target_include_directories(weir_model PRIVATE . stand_in .. ../../include ../../src)
 target_compile_definitions(weir_model PRIVATE WEIR_PLATFORM_HEADER="stand_in/platform.hpp")
 # Compiled for ThreadSanitizer and linked without it: checker/hooks.cpp takes its calls. Reports
 # name source lines, by addresses that must fit in 32 bits.

@@ -10,6 +10,7 @@
 #include <weir/when.hpp>
 
 #include "pools.hpp"
+#include "support/routine.hpp"
 
 namespace model {
 namespace {
@@ -90,22 +91,7 @@ SCENARIO(compose, cancel_against_the_arrival_of_an_inner_future, 2, 2) {
     go.count_down();
 }
 
-/// Starts at once, and frees its frame at the end.
-struct routine {
-    struct promise_type {
-        routine get_return_object() {
-            return {std::coroutine_handle<promise_type>::from_promise(*this)};
-        }
-        // NOLINTBEGIN(readability-convert-member-functions-to-static): called on an object
-        std::suspend_never initial_suspend() noexcept { return {}; }
-        std::suspend_never final_suspend() noexcept { return {}; }
-        void return_void() noexcept {}
-        void unhandled_exception() noexcept { CHECK(false); }
-        // NOLINTEND(readability-convert-member-functions-to-static)
-    };
-
-    std::coroutine_handle<> handle;
-};
+using support::routine;
 
 routine add_result(future<int> awaited, int& sum) {
     sum += co_await awaited;
@@ -144,7 +130,7 @@ SCENARIO(compose, schedule_against_the_worker_that_ends_the_coroutine, 2, 3) {
 SCENARIO(compose, an_awaiters_destruction_against_completion, 2, 2) {
     parked_pool pool(1);
     int count = 0;
-    const std::coroutine_handle<> coroutine = count_resumption(count).handle;
+    const std::coroutine_handle<> coroutine = count_resumption(count).start();
     auto awaiter = std::make_unique<weir::detail::future_awaiter<void>>(pool.submit([] {}));
     CHECK(awaiter->await_suspend(coroutine));
     explore();

@@ -1,6 +1,5 @@
 // Bias revocation against borrow, return and the pool's end, and time-outs against hand-offs.
 
-#include <coroutine>
 #include <exception>
 #include <memory>
 #include <stop_token>
@@ -10,6 +9,7 @@
 #include <weir/object_pool.hpp>
 
 #include "scenario.hpp"
+#include "support/routine.hpp"
 
 namespace model {
 namespace {
@@ -272,19 +272,7 @@ SCENARIO(object_pool, keys_take_one_place_from_each_other, 2, 3) {
     CHECK(idle_time() == 0s && pool.keys() == 1);
 }
 
-struct spawned {
-    struct promise_type {
-        // NOLINTBEGIN(readability-convert-member-functions-to-static): the compiler calls them
-        spawned get_return_object() { return {}; }
-        std::suspend_never initial_suspend() noexcept { return {}; }
-        std::suspend_never final_suspend() noexcept { return {}; }
-        void return_void() noexcept {}
-        void unhandled_exception() noexcept { std::terminate(); }
-        // NOLINTEND(readability-convert-member-functions-to-static)
-    };
-};
-
-spawned use_later(weir::lease_awaiter<thing> request, bool& served, latch& done) {
+support::routine use_later(weir::lease_awaiter<thing> request, bool& served, latch& done) {
     try {
         const lease held = co_await std::move(request);
         ++held->uses;

@@ -18,7 +18,7 @@ std::ptrdiff_t thread_count() {
     return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
 }
 
-spawned run_with(pool& widgets, std::function<void(widget&)> body) {
+support::routine run_with(pool& widgets, std::function<void(widget&)> body) {
     const lease held = co_await widgets.async_acquire();
     body(*held);
 }
@@ -146,7 +146,7 @@ TEST(AsyncAcquire, ADestroyedCoroutineLeavesTheLine) {
     pool widgets(shop.factory(), {.max_size = 1});
     lease held = widgets.acquire();
     outcome result;
-    borrow_into(result, widgets.async_acquire()).frame.destroy();
+    borrow_into(result, widgets.async_acquire()).start().destroy();
     EXPECT_EQ(widgets.stats().waiting, 0U);
     held.reset();
     EXPECT_TRUE(widgets.try_acquire());

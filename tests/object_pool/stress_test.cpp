@@ -18,7 +18,7 @@ using weir::when_exhausted;
 void together(int count, const std::function<void(int)>& body) {
     std::latch start(count);
     std::vector<std::jthread> threads(static_cast<std::size_t>(count));
-    for (int index = 0; std::jthread & thread : threads) {
+    for (int index = 0; std::jthread& thread : threads) {
         thread = std::jthread([&, own = index++] {
             start.arrive_and_wait();
             body(own);

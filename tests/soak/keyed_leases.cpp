@@ -2,7 +2,6 @@
 
 #include <array>
 #include <chrono>
-#include <coroutine>
 #include <exception>
 #include <stop_token>
 #include <thread>
@@ -11,6 +10,7 @@
 #include <weir/keyed_pool.hpp>
 
 #include "soak/actor.hpp"
+#include "support/routine.hpp"
 
 namespace soak {
 namespace {
@@ -33,18 +33,6 @@ struct keyed_object {
     tracer alive;
     tracer of_key;
     std::uint64_t uses = 0;  // plain, for ThreadSanitizer to watch
-};
-
-struct spawned {
-    struct promise_type {
-        // NOLINTBEGIN(readability-convert-member-functions-to-static): the compiler calls them
-        spawned get_return_object() { return {}; }
-        std::suspend_never initial_suspend() noexcept { return {}; }
-        std::suspend_never final_suspend() noexcept { return {}; }
-        void return_void() noexcept {}
-        void unhandled_exception() noexcept { std::terminate(); }
-        // NOLINTEND(readability-convert-member-functions-to-static)
-    };
 };
 
 class keyed_leases final : public actor {
@@ -96,7 +84,7 @@ private:
         if (one_in(256)) held.discard();
     }
 
-    spawned use_later(std::uint32_t key, std::stop_token stop) {
+    support::routine use_later(std::uint32_t key, std::stop_token stop) {
         const tracer running(suspended_);
         try {
             auto request = pool_.async_acquire(key, one_in(2) ? short_time() : weir::forever, stop);
