@@ -1,4 +1,5 @@
-cmake_minimum_required(VERSION 3.21...3.25)
+# The lower bound is for those who build Weir with Debian 12's own tools: see docs/install.md.
+cmake_minimum_required(VERSION 3.21...4.4)
 
 file(STRINGS include/weir/version.hpp weir_version REGEX "^#define WEIR_VERSION_")
 list(TRANSFORM weir_version REPLACE ".* " "")
@@ -15,6 +16,7 @@ if(PROJECT_IS_TOP_LEVEL)
     include(cmake/top_level.cmake)
 endif()
 
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF) # there are none, and Clang would need one more tool
 find_package(Threads REQUIRED)
 
 include(cmake/library.cmake)

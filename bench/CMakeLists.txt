@@ -1,17 +1,21 @@
 # One program for each contestant that is found. As a subdirectory of Weir this builds Weir's and
 # the system's peers. As a project of its own it builds the conda-forge peers, which need that
 # channel's compiler.
-cmake_minimum_required(VERSION 3.21...3.25)
+cmake_minimum_required(VERSION 4.4)
 if(NOT TARGET weir::weir)
     project(weir_bench_peers LANGUAGES CXX)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+    message(FATAL_ERROR "The benchmark needs GCC 16, which also builds the conda-forge peers")
+endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 find_package(Threads REQUIRED)
 
 add_library(bench_harness STATIC harness/protocol.cpp harness/tally.cpp harness/timing.cpp)
 target_include_directories(bench_harness PUBLIC .)
-target_compile_features(bench_harness PUBLIC cxx_std_20)
+target_compile_features(bench_harness PUBLIC cxx_std_23)
 target_link_libraries(bench_harness PUBLIC Threads::Threads)
 
 # Builds contestants/NAME.cpp as NAME, and leaves NAME.compiler to tell the driver so.
@@ -55,9 +59,6 @@ if(TARGET weir::weir)
     endif()
 
     add_header_peer(moodycamel blockingconcurrentqueue.h)
-    if(TARGET bench_moodycamel)
-        target_compile_features(bench_moodycamel PRIVATE cxx_std_23) # std::move_only_function
-    endif()
 
     # No contestant: adaptive/run builds and starts it.
     find_package(PostgreSQL QUIET)

@@ -12,9 +12,9 @@ test_packages=(libgtest-dev librapidcheck-dev libseccomp-dev)
 component_packages=(pkgconf libasio-dev libnats-dev libtomlplusplus-dev nlohmann-json3-dev
     prometheus-cpp-dev)
 model_packages=(relacy-dev)
-# Clang 19's sanitizers, unlike GCC 12's, start on kernels that randomise 32 bits of an address.
-# llvm-19 has the symbolizer that puts names and lines in their reports.
-sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
+# Clang's sanitizers, unlike GCC 12's, start on kernels that randomise 32 bits of an address.
+# llvm-22 has the symbolizer that puts names and lines in their reports.
+sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22)
 
 cpus=$(nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$cpus}

@@ -11,7 +11,7 @@ cd "$root"
 folders=(include src components tests examples bench scripts)
 
 clang_format() {
-    find "${folders[@]}" -name '*.[ch]pp' -print0 | xargs -0 -r clang-format-19 "$@"
+    find "${folders[@]}" -name '*.[ch]pp' -print0 | xargs -0 -r clang-format-22 "$@"
 }
 
 check_scripts() {
@@ -21,7 +21,7 @@ check_scripts() {
 
 tidy() {
     # Without carets in the compiler's own output it stops counting the warnings that it hides.
-    clang-tidy-19 -p build/lint --quiet --extra-arg=-fno-caret-diagnostics "$@"
+    clang-tidy-22 -p build/lint --quiet --extra-arg=-fno-caret-diagnostics "$@"
 }
 
 # Most of clang-tidy's time goes on the standard library's headers, so the sources of a folder are
@@ -60,14 +60,14 @@ check_cpp() {
 }
 
 if [[ ${1-} == --format ]]; then
-    need_packages clang-format-19
+    need_packages clang-format-22
     clang_format -i
     exit
 fi
 if (($# > 0)); then folders=("${@%/}"); fi
 
 need_packages "${build_packages[@]}" "${example_packages[@]}" "${test_packages[@]}" \
-    "${component_packages[@]}" clang-19 clang-format-19 clang-tidy-19 shellcheck python3
+    "${component_packages[@]}" clang-22 clang-format-22 clang-tidy-22 shellcheck python3
 scripts/layers.py
 clang_format --dry-run --Werror
 check_scripts

@@ -6,25 +6,17 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 # shellcheck source=scripts/build.sh
 source "$root/scripts/build.sh"
 
-ports=(newest-gcc libcxx aarch64 mingw)
+ports=(gcc12 libcxx aarch64 mingw)
 suites=(vocabulary thread_pool scheduling object_pool channel dispatcher compose strand timers)
 tools=$root/build/tools
 export WEIR_WERROR=${WEIR_WERROR:-ON}
 
-# Each set_up_PORT gets its tools, and sets `options` for CMake, the `runner` of its programs and
-# any test that is `left_out`.
+# Each set_up_PORT gets its tools, and sets `options` and a `search_path` for CMake, the `runner` of
+# its programs and any test that is `left_out`.
 
-set_up_newest-gcc() {
-    local prefix=${WEIR_CONDA_PREFIX:-$tools/gcc}
-    local compiler=$prefix/bin/x86_64-conda-linux-gnu-g++
-    if [[ ! -x $compiler ]]; then
-        if ! command -v micromamba >/dev/null; then
-            echo "weir: the newest GCC comes from conda-forge: please install micromamba" >&2
-            return 1
-        fi
-        micromamba create -y -q -p "$prefix" --override-channels -c conda-forge gxx_linux-64 >&2
-    fi
-    options=(-DCMAKE_CXX_COMPILER="$compiler" -DCMAKE_BUILD_RPATH="$prefix/lib")
+set_up_gcc12() {
+    need_packages g++-12
+    search_path=/usr/bin:$PATH # for Debian's own CMake
 }
 
 set_up_libcxx() {
@@ -63,11 +55,11 @@ set_up_mingw() {
 
 # Whole programs and not CTest, which would start the emulator once for each test.
 test_port() {
-    local port=$1 options=() runner=() extension='' left_out='' suite
+    local port=$1 options=() search_path=$PATH runner=() extension='' left_out='' suite
     echo "weir: testing $port" >&2
     "set_up_$port"
-    configure "$port" --log-level=ERROR "${options[@]}"
-    build "$port" --target "${suites[@]/%/_test}"
+    PATH=$search_path configure "$port" --log-level=ERROR "${options[@]}"
+    PATH=$search_path build "$port" --target "${suites[@]/%/_test}"
     for suite in "${suites[@]}"; do
         echo "weir: $port: $suite" >&2
         timeout 900 "${runner[@]}" "$(find "$root/build/$port" -name "${suite}_test$extension")" \

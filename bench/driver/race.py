@@ -116,7 +116,7 @@ class Compilation:
         if not self.source.exists():
             raise Unsupported(f"there is no {self.source}")
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        run(self.compiler, "-std=c++20", "-O2", "-I", ROOT / "include", "-S", self.source, "-o-")
+        run(self.compiler, "-std=c++23", "-O2", "-I", ROOT / "include", "-S", self.source, "-o-")
         return {"cpu_ns": 1e9 * (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)}
 
     def warm_up(self):

@@ -84,7 +84,7 @@ public:
           stripes_(all_stripes_.data(), std::bit_floor(std::min(runners_, most_stripes))),
           group_(pool) {
         group_queue::keep_for_waiter(group_, alone_until);
-        for (std::size_t index = 0, first = 0; stripe & each : stripes_) {
+        for (std::size_t index = 0, first = 0; stripe& each : stripes_) {
             // Relaxed: the post of the first runner publishes it.
             each.next.store(first, std::memory_order_relaxed);
             each.end = first += size / stripes_.size() + (index++ < size % stripes_.size() ? 1 : 0);

@@ -17,7 +17,7 @@ refused() {
         mistakes.cpp 2>err
     test "$(grep -c 'error:' err)" -eq "$count"
     test "$(grep -cF "$2" err)" -eq "$count"
-    test "$(grep -cv ' from .*:[0-9]*[:,]$' err)" -le $((count * 12))
+    test "$(grep -cv ' from .*:[0-9]*[:,]$' err)" -le $((count * ${most_lines:-12}))
 }
 
 test_a_task_with_the_wrong_signature() {
@@ -106,6 +106,7 @@ test_a_key_that_is_left_out() {
 }
 
 test_a_key_without_a_hash() {
+    local most_lines=17 # GCC 16 gives each step towards an unmet concept a paragraph
     refused weir 'A key needs a std::hash' \
         'struct point {}; (void)sizeof(weir::keyed_strand<point>)' \
         'struct point {}; (void)sizeof(weir::keyed_pool<point, int>)'

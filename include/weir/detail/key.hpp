@@ -7,11 +7,13 @@
 
 namespace weir::detail {
 
+template <class Hash, class Key>
+inline constexpr bool hashes = requires(const Key& key, std::size_t hash) { hash = Hash()(key); };
+
 /// The compiler quotes the line that fails, with its comment.
 template <class Hash, class Key>
-concept hash_of = requires(const Key& key, std::size_t hash) {
-    hash = Hash()(key);  // A key needs a std::hash, or a Hash as a template argument.
-};
+concept hash_of =
+    hashes<Hash, Key>;  // A key needs a std::hash, or else a Hash as a template argument.
 
 template <class Equal, class Key>
 concept equality_of =
