@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include <weir/duration.hpp>
 #include <weir/thread_pool_options.hpp>
@@ -51,7 +52,7 @@ constexpr std::size_t wake_allowance(std::chrono::nanoseconds task_time) noexcep
 /// Whether workers that take `tasks` in `elapsed` leave nothing to gain for another: the queue's
 /// head cannot change hands any faster.
 constexpr bool is_full_speed(std::uint64_t tasks, std::chrono::nanoseconds elapsed) noexcept {
-    return tasks > static_cast<std::uint64_t>(elapsed / tiny_task);
+    return std::cmp_greater(tasks, elapsed / tiny_task);
 }
 
 /// How many workers should be awake when tasks are kept waiting although `busy` workers are.
@@ -77,7 +78,7 @@ constexpr std::size_t wanted_computing(std::size_t blocked, std::size_t cpus) no
 constexpr bool is_stream(std::uint64_t tasks, std::chrono::nanoseconds elapsed,
                          std::chrono::nanoseconds task_time) noexcept {
     constexpr std::chrono::microseconds widest_gap{10};
-    return task_time < long_task && tasks > static_cast<std::uint64_t>(elapsed / widest_gap);
+    return task_time < long_task && std::cmp_greater(tasks, elapsed / widest_gap);
 }
 
 }  // namespace weir::detail

@@ -330,7 +330,9 @@ TEST(Pipeline, EachKeysItemsRunAndAreReportedInOrderWhateverCutsTheRunShort) {
             int last_run = -1, tries = 0, last_reported = -1;
         };
         std::array<lane, 5> lanes;
-        const auto lane_of = [&](int item) -> lane& { return lanes.at(unsigned(item) % 5); };
+        const auto lane_of = [&](int item) -> lane& {
+            return lanes.at(static_cast<unsigned>(item) % 5);
+        };
         std::atomic<int> reports = 0;
         const auto report = [&](int item, const auto&... /*error*/) {
             const int before = std::exchange(lane_of(item).last_reported, item);

@@ -27,7 +27,7 @@ struct unwrapped<std::unique_ptr<Object, Deleter>> {
 
 /// The task object that a factory makes, by value or behind a `unique_ptr`.
 template <class Factory>
-using task_object_t = typename unwrapped<std::invoke_result_t<std::decay_t<Factory>&>>::type;
+using task_object_t = unwrapped<std::invoke_result_t<std::decay_t<Factory>&>>::type;
 
 template <class In, class Out>
 struct typed_item final : dispatch_item, recycler::recycled {

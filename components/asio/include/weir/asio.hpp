@@ -68,7 +68,7 @@ public:
     template <detail::asio_runnable F, class Token>
     auto async_submit(F&& callable, Token token,
                       std::source_location where = std::source_location::current()) {
-        using signature = typename detail::asio_signature<detail::asio_result_t<F>>::type;
+        using signature = detail::asio_signature<detail::asio_result_t<F>>::type;
         usher_.check(callable);
         return ::asio::async_initiate<Token, signature>(
             [this, where](auto handler, auto job) {
