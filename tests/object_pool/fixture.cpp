@@ -126,7 +126,7 @@ resident::resident(pool& widgets)
     : thread_([this, &widgets] {
           settle_in(widgets);
           stage_ = 1;
-          stage_.wait(1);
+          while (stage_ == 1) stage_.wait(1);  // a load that ThreadSanitizer can see
       }) {
     await([this] { return stage_ == 1; });
 }

@@ -11,6 +11,7 @@
 #include "process/child.hpp"
 #include "process/jam.hpp"
 #include "process/pretence.hpp"
+#include "support/system.hpp"
 #include "support/waiting.hpp"
 
 namespace process {
@@ -103,6 +104,9 @@ TEST(Time, AnObjectPoolRefusesLifetimesOfZeroOrLessAndDoesNotWaitThatLong) {
 }
 
 TEST(Time, StepsOfTheWallClockChangeNothing) {
+#if defined(__GLIBCXX__) && !defined(_GLIBCXX_USE_PTHREAD_COND_CLOCKWAIT)
+    SKIP_IF_PORTABLE("steady time limits with this build of libstdc++");
+#endif
     constexpr long year = 365L * 24 * 3600;
     EXPECT_TRUE(in_child([] {
         weir::thread_pool pool({.keep_alive = 1h});

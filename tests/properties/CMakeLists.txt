@@ -6,3 +6,5 @@ endif()
 
 weir_add_test_program(properties)
 target_link_libraries(properties_test PRIVATE rapidcheck)
+# RapidCheck's headers use std::aligned_storage, which C++23 deprecates.
+target_compile_options(properties_test PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
