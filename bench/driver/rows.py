@@ -92,7 +92,7 @@ WIDE = [
     *grid("sized threads=200 steps={} sleep={}", (20_000, 0), (1_000_000, 0), (0, 1_000_000),
           (0, 10_000_000), (100_000, 1_000_000), (500_000, 500_000), unit="µs"),
     *grid("post_inside submitters={} threads={}", (1, 2), (4, 8)),
-    *grid("post_chain chains={} threads={}", (1, 2), (16, 8)),
+    *grid("post_chain chains={} threads={}", (1, 2), (2, 2), (16, 8)),
     *grid("post_hooked threads=2 submitters={}", 1, 4),
     *grid("post_watched threads={}", 2, 200),
     *grid("try_post threads=2 queue={} submitters={}", (16, 1), (1024, 1), (1024, 4)),

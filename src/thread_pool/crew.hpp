@@ -176,7 +176,8 @@ private:
     void work(worker_record& self) noexcept;
     bool arrive(worker_record& self, census::member& listing) noexcept;
     shift_end work_shift(spinner& polling) noexcept;
-    bool seek(const slot_queue::cursor& consumer, spinner& polling, std::size_t last_run) noexcept;
+    bool seek(const slot_queue::cursor& consumer, spinner& polling, std::size_t last_run,
+              std::size_t run_before) noexcept;
     void give_way() noexcept;
     void ask_for_relief() noexcept;
     bool rest(census::member& listing, shift_end why) noexcept;

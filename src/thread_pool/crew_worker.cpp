@@ -57,7 +57,9 @@ crew::shift_end crew::work_shift(spinner& polling) noexcept {
     if (ran != 0) set_task_time((platform::now() - since) / static_cast<std::int64_t>(ran));
 
     // One hiccup in a stream brings in a second worker, and the two then get in each other's way.
-    for (std::size_t own = ran; !has_surplus() && seek(consumer, polling, ran); own += ran) {
+    std::size_t ran_before = 0;
+    for (std::size_t own = ran; !has_surplus() && seek(consumer, polling, ran, ran_before);
+         own += ran) {
         if (own >= platform::longest_run) {
             const std::uint64_t started = queue_.started();
             const std::uint64_t others = started - std::min(started, others_from + own);
@@ -70,14 +72,14 @@ crew::shift_end crew::work_shift(spinner& polling) noexcept {
             others_from = started;
             own = 0;
         }
-        ran = boss_.drain(consumer);
+        ran_before = std::exchange(ran, boss_.drain(consumer));
     }
     return shift_end::no_work;
 }
 
 /// Whether there is more to do, now or after a moment's polling.
-bool crew::seek(const slot_queue::cursor& consumer, spinner& polling,
-                std::size_t last_run) noexcept {
+bool crew::seek(const slot_queue::cursor& consumer, spinner& polling, std::size_t last_run,
+                std::size_t run_before) noexcept {
     const auto poll = [&](auto has_work, unsigned pause) {
         if (std::size_t none = 0; !seeking_.compare_exchange_strong(none, 1)) return;
         const bool is_over =
@@ -97,10 +99,11 @@ bool crew::seek(const slot_queue::cursor& consumer, spinner& polling,
     }
 
     // A short run means that this worker is on the heels of a submitter, and taking that line from
-    // it again and again. A pause lets a batch build up.
+    // it again and again. A pause lets a batch build up. But runs of equal length are more likely
+    // tasks that post their successors, and a pause would add none.
     constexpr std::size_t long_run = 64;
     constexpr unsigned batching_pause = 32;
-    const bool on_its_heels = last_run > 1 && last_run < long_run;
+    const bool on_its_heels = last_run > 1 && last_run < long_run && last_run != run_before;
     if (!on_its_heels && queue_.find_work()) return true;
     poll([&] { return queue_.runnable() != 0; }, last_run > 1 ? batching_pause : 1);
     return queue_.find_work();
