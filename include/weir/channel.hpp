@@ -107,7 +107,12 @@ private:
              {.consume = move_out,
               .result = std::addressof(value),
               .may_throw = !std::is_nothrow_constructible_v<As, T>});
-        return value;
+        if constexpr (std::is_scalar_v<As>) {
+            // A wide copy of the two fields, which were just stored one by one, would stall.
+            return value ? std::optional<As>(*value) : std::nullopt;
+        } else {
+            return value;
+        }
     }
 };
 
