@@ -13,6 +13,21 @@
 
 namespace weir {
 
+namespace detail {
+
+/// Ends out of line. Otherwise each options struct would compile to a dozen inlined releases.
+struct shared_callable : std::shared_ptr<void> {
+    shared_callable() = default;
+    explicit shared_callable(std::shared_ptr<void> made) noexcept : shared_ptr(std::move(made)) {}
+    shared_callable(const shared_callable&) = default;
+    shared_callable(shared_callable&&) = default;
+    shared_callable& operator=(const shared_callable&) = default;
+    shared_callable& operator=(shared_callable&&) = default;
+    [[gnu::noinline]] ~shared_callable() = default;
+};
+
+}  // namespace detail
+
 template <class Signature>
 class hook;
 
@@ -29,7 +44,8 @@ public:
                  std::is_invocable_r_v<Result, std::decay_t<F>&, Args...>)
     hook(F&& callable) : null_(detail::is_null(callable)) {
         if (null_) return;
-        callable_ = std::make_shared<std::decay_t<F>>(std::forward<F>(callable));
+        callable_ =
+            detail::shared_callable(std::make_shared<std::decay_t<F>>(std::forward<F>(callable)));
         invoke_ = [](void* target, Args&&... args) -> Result {
             return static_cast<Result>(
                 std::invoke(*static_cast<std::decay_t<F>*>(target), std::forward<Args>(args)...));
@@ -58,7 +74,7 @@ protected:
     }
 
 private:
-    std::shared_ptr<void> callable_;
+    detail::shared_callable callable_;
     Result (*invoke_)(void*, Args&&...) = nullptr;
     bool null_ = false;
 };
