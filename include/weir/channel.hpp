@@ -97,22 +97,32 @@ private:
     static T& value_in(void* payload) noexcept { return *std::launder(static_cast<T*>(payload)); }
 
     template <class As>
-    std::optional<As> pop_as(duration limit, const std::stop_token& stop) {
+    void pop_into(std::optional<As>& value, duration limit, const std::stop_token& stop) {
         const auto move_out = [](void* payload, void* result) {
             static_cast<std::optional<As>*>(result)->emplace(std::move(value_in(payload)));
             std::destroy_at(std::addressof(value_in(payload)));
         };
-        std::optional<As> value;
         take(limit, stop,
              {.consume = move_out,
               .result = std::addressof(value),
               .may_throw = !std::is_nothrow_constructible_v<As, T>});
-        if constexpr (std::is_scalar_v<As>) {
-            // A wide copy of the two fields, which were just stored one by one, would stall.
-            return value ? std::optional<As>(*value) : std::nullopt;
-        } else {
-            return value;
-        }
+    }
+
+    /// Has one `return`, so that the value is made in its final place: a move could throw it away.
+    template <class As>
+    std::optional<As> pop_as(duration limit, const std::stop_token& stop) {
+        std::optional<As> value;
+        pop_into(value, limit, stop);
+        return value;
+    }
+
+    /// Field by field: a wide copy of fields that were just stored one by one would stall.
+    template <class As>
+        requires std::is_scalar_v<As>
+    std::optional<As> pop_as(duration limit, const std::stop_token& stop) {
+        std::optional<As> value;
+        pop_into(value, limit, stop);
+        return value ? std::optional<As>(*value) : std::nullopt;
     }
 };
 
