@@ -122,6 +122,7 @@ private:
     std::optional<As> pop_as(duration limit, const std::stop_token& stop) {
         std::optional<As> value;
         pop_into(value, limit, stop);
+        // NOLINTNEXTLINE(bugprone-optional-value-conversion): that is the point
         return value ? std::optional<As>(*value) : std::nullopt;
     }
 };
