@@ -48,6 +48,7 @@ has_equivalent() {
         g++) command -v "${CXX:-c++}" ;;
         ninja-build) command -v ninja ;;
         cmake | python3 | shellcheck | clang-22 | clang-format-22 | clang-tidy-22) command -v "$1" ;;
+        clang-19 | g++-12) command -v "$1" ;;
         curl | file | git | nats-server | pkgconf | wrk) command -v "$1" ;;
         postgresql) command -v initdb ;;
         libasio-dev) has_header asio/version.hpp ;;
