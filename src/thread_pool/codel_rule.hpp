@@ -23,7 +23,8 @@ public:
         if (now >= later(standing_since_, settings_.interval)) {
             overloaded_until_ = later(now, settings_.interval);
         }
-        if (!is_overloaded(now) || now <= later(late_from, settings_.target)) return false;
+        is_overloaded_ = now < overloaded_until_;
+        if (!is_overloaded_ || now <= later(late_from, settings_.target)) return false;
         overloaded_until_ = later(now, settings_.interval);
         return true;
     }
@@ -31,14 +32,14 @@ public:
     /// An empty queue has no delay.
     void saw_empty() noexcept { standing_since_ = never; }
 
-    [[nodiscard]] bool is_overloaded(time_point now) const noexcept {
-        return now < overloaded_until_;
-    }
+    /// As of the last call of `sheds`.
+    [[nodiscard]] bool is_overloaded() const noexcept { return is_overloaded_; }
 
 private:
     codel settings_;
     time_point standing_since_ = never;
     time_point overloaded_until_ = at_once;
+    bool is_overloaded_ = false;
 };
 
 }  // namespace weir::detail

@@ -28,14 +28,13 @@ triage::triage(task_queue& queue, const std::optional<codel>& shedding) : queue_
 }
 
 triage::choice triage::next() noexcept {
-    const time_point now = shedding_ ? platform::now() : time_point();
     const std::lock_guard lock(lock_);
-    if (must_pull(now)) pull();
+    if (must_pull()) pull();
     // After the pull, so that nothing posted after a pause is chosen.
     if (queue_.has(slot_queue::paused)) return {};
     lane* const served = lane_to_serve();
     if (served == nullptr) return {take_unfiled()};
-    return shedding_ ? choose_under_shedding(*served, now) : choice{take_oldest(*served)};
+    return shedding_ ? choose_under_shedding(*served) : choice{take_oldest(*served)};
 }
 
 triage::listing triage::evict(victim which) noexcept {
@@ -73,9 +72,9 @@ triage::sweep_result triage::sweep() noexcept {
 }
 
 /// Whether a task that is still in the queue's slots might be the one to serve.
-bool triage::must_pull(time_point now) noexcept {
+bool triage::must_pull() noexcept {
     if (++turns_since_pull_ == most_turns_between_pulls) return true;
-    if (shedding_ && shedding_->is_overloaded(now)) return true;
+    if (shedding_ && shedding_->is_overloaded()) return true;
     if (!lane_of(priority::high).tasks.empty()) return false;
     return lane_of(priority::normal).tasks.empty() || has_urgent_.load();
 }
@@ -128,7 +127,7 @@ triage::lane* triage::lane_to_serve() noexcept {
     return served;
 }
 
-triage::choice triage::choose_under_shedding(lane& served, time_point now) noexcept {
+triage::choice triage::choose_under_shedding(lane& served) noexcept {
     const auto age = [](const lane& of) {
         if (of.tasks.empty()) return never;
         const listing& oldest = of.tasks.front();
@@ -137,10 +136,11 @@ triage::choice triage::choose_under_shedding(lane& served, time_point now) noexc
     lane& stalest = *std::ranges::min_element(lanes_, {}, age);
 
     choice chosen;
-    if (shedding_->sheds(now, age(stalest))) {
+    // The clock is read last. An earlier time could precede the task, and pass for no delay.
+    if (shedding_->sheds(platform::now(), age(stalest))) {
         chosen = {take_oldest(stalest), errc::expired};
     } else {
-        chosen = {shedding_->is_overloaded(now) ? take_newest(served) : take_oldest(served)};
+        chosen = {shedding_->is_overloaded() ? take_newest(served) : take_oldest(served)};
     }
     if (served.tasks.empty() && queue_.queued() == 0) shedding_->saw_empty();
     return chosen;

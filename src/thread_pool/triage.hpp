@@ -86,11 +86,11 @@ private:
 
     lane& lane_of(priority rank) noexcept { return lanes_[static_cast<std::size_t>(rank)]; }
 
-    bool must_pull(time_point now) noexcept;
+    bool must_pull() noexcept;
     void pull() noexcept;
     bool file_unfiled() noexcept;
     lane* lane_to_serve() noexcept;
-    choice choose_under_shedding(lane& served, time_point now) noexcept;
+    choice choose_under_shedding(lane& served) noexcept;
     listing take_oldest(lane& from) noexcept;
     listing take_newest(lane& from) noexcept;
     listing take_unfiled() noexcept;

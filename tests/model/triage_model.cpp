@@ -118,6 +118,20 @@ SCENARIO(triage, expiry_against_cancel, 2, 3) {
     pool.check_books(1, 1);
 }
 
+// However long ago the worker began its look, it judges the task by the time of its choice.
+SCENARIO(triage, shedding_against_a_worker_that_is_held_up, 1, 2) {
+    parked_pool pool({.core_threads = 1, .max_threads = 1, .shedding = weir::codel{1us, 1us}});
+    explore();
+    pool.submit([] {}).wait();
+    pool.pause();
+    weir::future<void> outcome = pool.submit([] {});
+    sleep_for(1ms);
+    pool.resume();
+    CHECK(refusal_of([&] { outcome.get(); }) == errc::expired);
+    pool.wait_idle();
+    wind_down();
+}
+
 // With the only worker blocked, nobody but the keeper can drop the second task.
 SCENARIO(triage, a_sweep_against_a_post_that_will_expire, 2, 2) {
     latch go;

@@ -23,7 +23,7 @@ struct simulation {
             queue.insert(queue.end(), static_cast<std::size_t>(arrivals_per_ms), now);
             for (; !queue.empty() && rule.sheds(now, queue.front()); queue.pop_front()) ++shed;
             if (!queue.empty()) {
-                const auto next = rule.is_overloaded(now) ? queue.end() - 1 : queue.begin();
+                const auto next = rule.is_overloaded() ? queue.end() - 1 : queue.begin();
                 if (now - *next < 20ms) ++in_time;
                 queue.erase(next);
             }
@@ -57,9 +57,9 @@ TEST(CodelRule, SpendsNineTenthsOfCapacityOnTimelyAnswersAtTwiceTheLoad) {
 TEST(CodelRule, GoesBackToOldestFirstWhenTheOverloadHasPassed) {
     simulation server;
     server.serve_for(1s, 2);
-    ASSERT_TRUE(server.rule.is_overloaded(server.now));
+    ASSERT_TRUE(server.rule.is_overloaded());
     server.serve_for(150ms, 1);
-    EXPECT_FALSE(server.rule.is_overloaded(server.now));
+    EXPECT_FALSE(server.rule.is_overloaded());
 }
 
 TEST(Shedding, DropsWhatHasStoodInTheQueue) {
