@@ -12,9 +12,6 @@
 namespace weir::detail::pooling {
 namespace {
 
-/// How long newcomers may overtake a waiter.
-constexpr duration overtaking_time = std::chrono::milliseconds(1);
-
 /// Like `has_passed`, but reads the exact clock only when the deadline is near.
 bool has_come(time_point deadline) noexcept {
     if (deadline == never || deadline == at_once) return deadline == at_once;
@@ -123,6 +120,7 @@ slot* core::acquire_locking(request& wanted, slot* candidate) {
             found = find(lock, wanted, candidate);
             if (found.object == nullptr) return nullptr;
             seating_.count_borrow();
+            ++borrows_since_alert_;
             seatable = may_seat() && wanted.async == nullptr;
         }
         candidate = found.object;
@@ -195,59 +193,6 @@ core::finding core::search(section& lock, request& wanted, group& kin) {
     if (has_passed(wanted.time.deadline())) return {.refusal = errc::timed_out};
     if (waiters_.size() >= options_.max_waiters) return {.refusal = errc::full};
     return wanted.async != nullptr ? suspend(lock, wanted, kin) : wait(lock, wanted, kin);
-}
-
-core::finding core::wait(section& lock, request& wanted, group& kin) noexcept {
-    const time_point deadline = wanted.time.deadline();
-    const std::stop_token none;
-    borrower self;
-    waiters_clock_ = platform::now();
-    begin_wait(wanted, waiters_clock_);
-    self.kin = &kin;
-    self.due = waiters_clock_ + overtaking_time;
-    self.in_line = true;
-    waiters_.push_back(self);
-
-    for (settle(lock, &self); self.in_line; settle(lock, &self)) {
-        if (closed() || wanted.stopped() || deadline <= waiters_clock_) {
-            waiters_.erase(self);
-            end_wait(wanted, waiters_clock_);
-            // The next search names the other two causes.
-            return {.refusal = deadline <= waiters_clock_ ? errc::timed_out : errc{}};
-        }
-        // It wakes once when it is due, to tell returners the time.
-        self.sleep(lock, overdue(self) ? deadline : std::min(deadline, self.due),
-                   wanted.stop != nullptr ? *wanted.stop : none);
-        self.alerted = false;
-        waiters_clock_ = platform::now();
-    }
-    end_wait(wanted, waiters_clock_);
-    if (self.promised) return leave_line(lock, self);
-    return {.object = self.handed};
-}
-
-void core::begin_wait(request& wanted, time_point now) noexcept {
-    if (!std::exchange(wanted.has_waited, true)) ++waits_;
-    wanted.waits_since = now;
-}
-
-void core::end_wait(request& wanted, time_point now) noexcept {
-    wait_time_ += now - std::exchange(wanted.waits_since, never);
-}
-
-/// Takes what the borrower was given. A promised place is free again, for it to find.
-core::finding core::leave_line(section& lock, borrower& self) noexcept {
-    if (std::exchange(self.promised, false)) {
-        if (slot* const victim = std::exchange(self.victim, nullptr)) {
-            finish_eviction(lock, *victim);
-        } else {
-            --places_;
-        }
-        --self.kin->places;
-        --making_;
-        warmers_.wake_all(lock);
-    }
-    return {.object = std::exchange(self.handed, nullptr)};
 }
 
 void core::offer_seat(slot& borrowed) noexcept {

@@ -249,38 +249,4 @@ void core::hand_over(guard& lock, const borrower* awake) noexcept {
     if (calm()) shelf_.open_inbox();
 }
 
-void core::serve_waiters(guard& lock, const borrower* awake) noexcept {
-    for (borrower* const next : waiters_) {
-        if (!shelf_.has(*next->kin) && !can_make_for(*next->kin)) {
-            if (options_.keyed && (has_room() || !shelf_.empty())) continue;
-            return;
-        }
-        if (next != awake && next->async == nullptr) lock.wake(*next);
-        if (next != awake && !overdue(*next)) {
-            next->alerted = true;
-            return;
-        }
-        next->handed = shelf_.pop(*next->kin);
-        if (next->handed == nullptr) promise(*next);
-        if (next->async != nullptr) {
-            make_ready(*next->async);
-        } else {
-            waiters_.erase(*next);
-            next->in_line = false;
-        }
-    }
-}
-
-/// Sets aside a turn at the factory and a place, which may be that of another key's idle object.
-void core::promise(borrower& next) noexcept {
-    if (has_place()) {
-        ++places_;
-    } else {
-        next.victim = &evict(shelf_.pop_oldest(), destroy_reason::surplus);
-    }
-    ++next.kin->places;
-    ++making_;
-    next.promised = true;
-}
-
 }  // namespace weir::detail::pooling

@@ -44,7 +44,8 @@ namespace weir::detail::pooling {
 ///  2. Nothing that an overdue waiter could use is idle or free: all is handed over in order, and a
 ///     newcomer finds nothing to take.
 ///  3. Before that, newcomers may overtake, which spares a context switch for each borrow. If
-///     anything is to be had, the oldest waiter that can use it has been alerted, and will look.
+///     anything is to be had, the oldest waiter that can use it is `alerted`: it has been woken, or
+///     takes a short nap, and will then look.
 ///  4. While there are chores, a helper is coming or the keeper is watching them.
 ///
 /// And at all times:
@@ -53,6 +54,8 @@ namespace weir::detail::pooling {
 ///     is leaving.
 ///  6. User code runs outside the lock, and whoever runs it keeps the pool `in_use`.
 ///  7. No stale object, one from before the last `invalidate_all`, is idle.
+///  8. Returns read no clock, so waiters tell them the time. Of neighbours in the line who fall due
+///     together, the first `keeps_time`: it is awake, or wakes by then.
 ///
 /// Lifetime: the recipe lives while the pool is `in_use`, and the core until then and for as long
 /// as a seat names it. Whoever ends the last use frees them. No thread holds two pools' locks.
@@ -165,10 +168,6 @@ private:
     finding find(section& lock, request& wanted, slot* unfit);
     group& group_for(section& lock, const request& wanted, const slot* unfit);
     finding search(section& lock, request& wanted, group& kin);
-    finding wait(section& lock, request& wanted, group& kin) noexcept;
-    void begin_wait(request& wanted, time_point now) noexcept;
-    void end_wait(request& wanted, time_point now) noexcept;
-    finding leave_line(section& lock, borrower& self) noexcept;
     [[nodiscard]] bool fit_to_lend(slot& idle) noexcept;
     [[nodiscard]] bool fit_to_keep(slot& borrowed) noexcept;
     slot* lend(slot& borrowed, call_site site) const noexcept;
@@ -194,6 +193,14 @@ private:
     void shed_surplus(section& lock) noexcept;
     void settle(guard& lock, const borrower* awake = nullptr) noexcept;
     void hand_over(guard& lock, const borrower* awake) noexcept;
+
+    // Waiters, in line.cpp.
+    finding wait(section& lock, request& wanted, group& kin) noexcept;
+    [[nodiscard]] time_point newcomers_due() const noexcept;
+    void step_out(guard& lock, borrower& self) noexcept;
+    void begin_wait(request& wanted, time_point now) noexcept;
+    void end_wait(request& wanted, time_point now) noexcept;
+    finding leave_line(section& lock, borrower& self) noexcept;
     void serve_waiters(guard& lock, const borrower* awake) noexcept;
     void promise(borrower& next) noexcept;
 
@@ -291,6 +298,10 @@ private:
     [[nodiscard]] bool overdue(const borrower& entry) const noexcept {
         return entry.due <= waiters_clock_;
     }
+    [[nodiscard]] bool keeps_time(const borrower& entry) const noexcept {
+        const borrower* const ahead = entry.line.previous;
+        return !overdue(entry) && (ahead == nullptr || ahead->due != entry.due);
+    }
     [[nodiscard]] bool waiters_can_wait() const noexcept {
         // With keys, the oldest waiter does not stand for the rest.
         return waiters_.empty() ||
@@ -331,7 +342,8 @@ private:
     seating seating_;
 
     chain<borrower, &borrower::line> waiters_;
-    time_point waiters_clock_ = at_once;  ///< The latest time a waiter saw. Returns read no clock.
+    time_point waiters_clock_ = at_once;   ///< The latest time a waiter saw.
+    std::size_t borrows_since_alert_ = 0;  ///< Those under the lock.
     wait_list warmers_;
     std::uint64_t waits_ = 0;
     std::uint64_t rejected_ = 0;

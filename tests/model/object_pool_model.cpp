@@ -169,6 +169,55 @@ SCENARIO(object_pool, a_borrower_that_times_out_passes_the_place_on, 2, 3) {
     pool.check_capacity(1);
 }
 
+/// Two waiters share a timer, and the first leaves early. Nobody overtakes the second once it is
+/// due.
+void pass_a_timer_on(weir::duration first_ones_limit, bool is_served) {
+    census books;
+    things pool(books, {.max_size = 2});
+    std::array<lease, 2> held{pool.acquire(), pool.acquire()};
+    latch checked;
+    const auto hold = [&](weir::duration limit) {
+        const lease own = pool.try_acquire_for(limit);
+        checked.wait();
+    };
+    const auto lend = [&] {
+        sleep_for(20us);
+        explore();
+        if (is_served) held[0] = {};
+        sleep_for(2ms);
+        settle();
+        held[1] = {};
+        CHECK(!pool.try_acquire());
+        wind_down();
+        checked.count_down();
+    };
+    together(lend, [&] { hold(first_ones_limit); }, [&] { sleep_for(10us), hold(weir::forever); });
+}
+
+SCENARIO(object_pool, a_waiter_that_gives_up_passes_its_timer_on, 2, 3) {
+    pass_a_timer_on(500us, false);
+}
+
+SCENARIO(object_pool, a_waiter_that_is_served_passes_its_timer_on, 2, 3) {
+    pass_a_timer_on(weir::forever, true);
+}
+
+SCENARIO(object_pool, a_return_during_a_waiters_nap, 2, 3) {
+    census books;
+    things pool(books, {.max_size = 2});
+    std::array<lease, 2> held{pool.acquire(), pool.acquire()};
+    const auto overtake = [&] {
+        settle();
+        explore();
+        for (int turn = 0; turn != 5; ++turn) held[0] = {}, held[0] = pool.try_acquire();
+        settle();
+        held = {};
+    };
+    together(overtake, [&] { pool.use(); });
+    CHECK(SOMETIMES(idle_time() == 0s) || SOMETIMES(idle_time() <= 50us));
+    pool.check_capacity(2);
+}
+
 SCENARIO(object_pool, a_stop_request_against_a_hand_off, 2, 3) {
     census books;
     things pool(books, {.max_size = 1});
