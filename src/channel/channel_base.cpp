@@ -74,7 +74,7 @@ public:
         poppers_.wake_all(lock);
     }
 
-    bool try_take(const recipient& to) {
+    [[gnu::always_inline]] bool try_take(const recipient& to) {
         if (to.may_throw || returned_count_.load() != 0) return try_take_carefully(to);
         slot_queue::cursor consumer(queue);
         const slot_queue::taken_slot oldest = take_filled(consumer);
@@ -85,7 +85,7 @@ public:
         return true;
     }
 
-    void await_news(time_point deadline, const std::stop_token& stop) noexcept {
+    [[gnu::noinline]] void await_news(time_point deadline, const std::stop_token& stop) noexcept {
         // Slowly, to let a batch build up rather than follow on the pusher's heels.
         const auto pause = static_cast<unsigned>(std::min<std::size_t>(capacity, 8));
         const auto has_news = [this] { return !is_dry() || queue.has(slot_queue::closed); };
@@ -107,14 +107,15 @@ public:
     const std::string name;
 
 private:
-    slot_queue::taken_slot take_filled(slot_queue::cursor& consumer) noexcept {
+    [[gnu::always_inline]] slot_queue::taken_slot take_filled(
+        slot_queue::cursor& consumer) noexcept {
         for (;; unfilled_.fetch_sub(1)) {
-            const slot_queue::taken_slot oldest = queue.take(consumer);
+            const slot_queue::taken_slot oldest = queue.take_once(consumer);
             if (!oldest || oldest.is_filled()) return oldest;
         }
     }
 
-    bool try_take_carefully(const recipient& to) {
+    [[gnu::noinline]] bool try_take_carefully(const recipient& to) {
         std::unique_ptr<held_slot> held = take_returned();
         if (held == nullptr) {
             if (!to.may_throw) return try_take(to);

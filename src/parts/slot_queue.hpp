@@ -209,6 +209,14 @@ public:
         return hand_to(consumer);
     }
 
+    /// The same for a new cursor that will take no other. Inline, so that it stays in registers.
+    [[gnu::always_inline]] taken_slot take_once(cursor& consumer) noexcept {
+        while (!move_head(consumer, regardless)) {
+            if (!refresh()) return {};
+        }
+        return hand_to(consumer);
+    }
+
     /// The payload a few slots after one that the caller holds, if that is in the same segment and
     /// has the same notes. Another consumer may have it by now, so this is only for payloads that
     /// never change, or for `may_take_next`'s predicate and the slot that it is given.
@@ -366,8 +374,12 @@ private:
         head_.store(to, std::memory_order_release);  // pairs with every load of the head
     }
 
-    /// Moves the head past the oldest slot, which is then the consumer's next.
     [[gnu::noinline]] bool advance_head(cursor& consumer, head_flag barred_by) noexcept {
+        return move_head(consumer, barred_by);
+    }
+
+    /// Moves the head past the oldest slot, which is then the consumer's next.
+    [[gnu::always_inline]] bool move_head(cursor& consumer, head_flag barred_by) noexcept {
         contention_backoff back_off(contention_backoff::for_consumers);
         consumer.known_until_ = 0;
         // Acquire, here and in a failed exchange: pairs with enter_next_segment().
