@@ -41,8 +41,8 @@ namespace weir::detail::pooling {
 /// Invariants, which `settle` restores whenever the lock is let go:
 ///  1. Seats are biased and the inbox is open only while the pool is `calm`, that is, while a
 ///     return has nothing to do but leave the object idle.
-///  2. Nothing that an overdue waiter could use is idle or free: all is handed over in order, and a
-///     newcomer finds nothing to take.
+///  2. Once the oldest waiter is overdue, nothing that it could use is idle or free: all is handed
+///     over in order, and a newcomer finds nothing to take.
 ///  3. Before that, newcomers may overtake, which spares a context switch for each borrow. If
 ///     anything is to be had, the oldest waiter that can use it is `alerted`: it has been woken, or
 ///     takes a short nap, and will then look.
@@ -54,8 +54,6 @@ namespace weir::detail::pooling {
 ///     is leaving.
 ///  6. User code runs outside the lock, and whoever runs it keeps the pool `in_use`.
 ///  7. No stale object, one from before the last `invalidate_all`, is idle.
-///  8. Returns read no clock, so waiters tell them the time. Of neighbours in the line who fall due
-///     together, the first `keeps_time`: it is awake, or wakes by then.
 ///
 /// Lifetime: the recipe lives while the pool is `in_use`, and the core until then and for as long
 /// as a seat names it. Whoever ends the last use frees them. No thread holds two pools' locks.
@@ -196,8 +194,7 @@ private:
 
     // Waiters, in line.cpp.
     finding wait(section& lock, request& wanted, group& kin) noexcept;
-    [[nodiscard]] time_point newcomers_due() const noexcept;
-    void step_out(guard& lock, borrower& self) noexcept;
+    [[nodiscard]] time_point next_look(const borrower& self) const noexcept;
     void begin_wait(request& wanted, time_point now) noexcept;
     void end_wait(request& wanted, time_point now) noexcept;
     finding leave_line(section& lock, borrower& self) noexcept;
@@ -298,10 +295,6 @@ private:
     [[nodiscard]] bool overdue(const borrower& entry) const noexcept {
         return entry.due <= waiters_clock_;
     }
-    [[nodiscard]] bool keeps_time(const borrower& entry) const noexcept {
-        const borrower* const ahead = entry.line.previous;
-        return !overdue(entry) && (ahead == nullptr || ahead->due != entry.due);
-    }
     [[nodiscard]] bool waiters_can_wait() const noexcept {
         // With keys, the oldest waiter does not stand for the rest.
         return waiters_.empty() ||
@@ -343,7 +336,7 @@ private:
 
     chain<borrower, &borrower::line> waiters_;
     time_point waiters_clock_ = at_once;   ///< The latest time a waiter saw.
-    std::size_t borrows_since_alert_ = 0;  ///< Those under the lock.
+    std::size_t borrows_since_alert_ = 0;  ///< By anybody, other than from a seat.
     wait_list warmers_;
     std::uint64_t waits_ = 0;
     std::uint64_t rejected_ = 0;

@@ -46,7 +46,7 @@ slot* async_borrow::result() {
 errand::errand(async_borrow& owner, const terms& asked, std::coroutine_handle<> coroutine)
     : coroutine(coroutine), owner_(owner), wanted_(asked, owner.pool_->options().max_wait) {
     wanted_.async = entry.async = this;
-    entry.due = at_once;  // it has no thread to alert, so nobody overtakes it
+    entry.due = at_once;  // it has no thread to alert, so its turn comes as a hand-over
     {
         const core::section lock(*owner.pool_);
         owner.pool_->hold(owner.pool_->sole_);

@@ -14,12 +14,12 @@ using namespace std::chrono_literals;
 /// How long newcomers may overtake a waiter.
 constexpr duration overtaking_time = 1ms;
 
-/// In a long line, those who arrive this close together fall due together, on one timer. In a short
-/// line most are served before then, and passing the timer on would cost more than it saves.
-constexpr duration cohort_span = overtaking_time / 8;
+/// Returns read no clock, so a waiter wakes when it is due, to tell them the time. One that has
+/// others ahead of it wakes this much later, by when a busy pool has learnt the time and served it.
+constexpr duration timer_grace = overtaking_time / 4;
 
-/// So many borrows during one wake-up mean that objects come and go faster than a waiter can rise.
-/// Alerts then only slow the returners down, so it takes a nap and looks again by itself.
+/// So many borrows during one wake-up mean that alerts only slow the returners down. The waiter
+/// then takes a nap, and looks again unasked. Linux adds 50 µs of timer slack.
 constexpr std::size_t brisk_turnover = 3;
 constexpr duration nap_time = 50us;
 
@@ -32,47 +32,39 @@ core::finding core::wait(section& lock, request& wanted, group& kin) noexcept {
     waiters_clock_ = platform::now();
     begin_wait(wanted, waiters_clock_);
     self.kin = &kin;
-    self.due = newcomers_due();
+    self.due = waiters_clock_ + overtaking_time;
     self.in_line = true;
     waiters_.push_back(self);
 
     bool naps = false;
     for (settle(lock, &self); self.in_line; settle(lock, &self)) {
         if (closed() || wanted.stopped() || deadline <= waiters_clock_) {
-            step_out(lock, self);
+            waiters_.erase(self);
             end_wait(wanted, waiters_clock_);
-            // The next search names the other two causes.
-            return {.refusal = deadline <= waiters_clock_ ? errc::timed_out : errc{}};
+            if (closed() || wanted.stopped()) return {};  // the next search names the cause
+            slot* const idle = take_idle(kin);  // which the waiter ahead has yet to come for
+            return {.object = idle, .refusal = idle != nullptr ? errc{} : errc::timed_out};
         }
-        time_point until = keeps_time(self) ? std::min(deadline, self.due) : deadline;
         if (naps) {
-            until = std::min(until, waiters_clock_ + nap_time);
             self.alerted = true;
             if (calm()) shelf_.open_inbox();
         }
-        self.sleep(lock, until, wanted.stop != nullptr ? *wanted.stop : none);
+        self.sleep(lock, std::min(deadline, next_look(self)),
+                   wanted.stop != nullptr ? *wanted.stop : none);
         waiters_clock_ = platform::now();
         const bool was_called = std::exchange(self.alerted, false) && !naps;
-        naps = was_called && !overdue(self) && borrows_since_alert_ >= brisk_turnover;
+        naps = was_called && !options_.keyed && borrows_since_alert_ >= brisk_turnover;
     }
     end_wait(wanted, waiters_clock_);
     if (self.promised) return leave_line(lock, self);
     return {.object = self.handed};
 }
 
-time_point core::newcomers_due() const noexcept {
-    const time_point own = waiters_clock_ + overtaking_time;
-    if (waiters_.size() < platform::long_line) return own;
-    const time_point last = waiters_.back()->due;
-    return last > own - cohort_span ? last : own;
-}
-
-/// Takes a thread out of the line, and upholds invariant 8.
-void core::step_out(guard& lock, borrower& self) noexcept {
-    borrower* const behind = self.line.next;
-    if (keeps_time(self) && behind != nullptr && behind->due == self.due) lock.wake(*behind);
-    waiters_.erase(self);
-    self.in_line = false;
+/// When a waiter that is going to sleep must wake by itself.
+time_point core::next_look(const borrower& self) const noexcept {
+    if (overdue(self)) return never;
+    if (self.alerted) return std::min(self.due, waiters_clock_ + nap_time);
+    return waiters_.front() == &self ? self.due : self.due + timer_grace;
 }
 
 void core::begin_wait(request& wanted, time_point now) noexcept {
@@ -115,7 +107,8 @@ void core::serve_waiters(guard& lock, const borrower* awake) noexcept {
         if (next->async != nullptr) {
             make_ready(*next->async);
         } else {
-            step_out(lock, *next);
+            waiters_.erase(*next);
+            next->in_line = false;
         }
     }
 }

@@ -209,7 +209,7 @@ public:
         return hand_to(consumer);
     }
 
-    /// The same for a new cursor that will take no other. Inline, so that it stays in registers.
+    /// The same without a leader's shortcut, and inline, so that a new cursor stays in registers.
     [[gnu::always_inline]] taken_slot take_once(cursor& consumer) noexcept {
         while (!move_head(consumer, regardless)) {
             if (!refresh()) return {};

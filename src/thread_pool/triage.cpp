@@ -136,7 +136,7 @@ triage::choice triage::choose_under_shedding(lane& served) noexcept {
     lane& stalest = *std::ranges::min_element(lanes_, {}, age);
 
     choice chosen;
-    // The clock is read last. An earlier time could precede the task, and pass for no delay.
+    // A time from before the lock could be earlier than the task's own, and look like no delay.
     if (shedding_->sheds(platform::now(), age(stalest))) {
         chosen = {take_oldest(stalest), errc::expired};
     } else {

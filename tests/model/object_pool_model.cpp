@@ -42,6 +42,7 @@ struct things : weir::object_pool<thing> {
               [&books, most = static_cast<int>(options.max_size)] { return thing(books, most); },
               options) {}
 
+    using object_pool::use;
     void use() { ++acquire()->uses; }
 
     /// All `size` objects can be had at once, and no more.
@@ -169,37 +170,45 @@ SCENARIO(object_pool, a_borrower_that_times_out_passes_the_place_on, 2, 3) {
     pool.check_capacity(1);
 }
 
-/// Two waiters share a timer, and the first leaves early. Nobody overtakes the second once it is
-/// due.
-void pass_a_timer_on(weir::duration first_ones_limit, bool is_served) {
+SCENARIO(object_pool, a_waiter_falls_due_after_the_one_ahead_has_left, 2, 3) {
     census books;
-    things pool(books, {.max_size = 2});
-    std::array<lease, 2> held{pool.acquire(), pool.acquire()};
+    things pool(books, {.max_size = 1});
+    lease held = pool.acquire();
     latch checked;
-    const auto hold = [&](weir::duration limit) {
-        const lease own = pool.try_acquire_for(limit);
-        checked.wait();
-    };
-    const auto lend = [&] {
+    const auto try_to_overtake = [&] {
         sleep_for(20us);
         explore();
-        if (is_served) held[0] = {};
         sleep_for(2ms);
         settle();
-        held[1] = {};
+        held = {};
         CHECK(!pool.try_acquire());
         wind_down();
         checked.count_down();
     };
-    together(lend, [&] { hold(first_ones_limit); }, [&] { sleep_for(10us), hold(weir::forever); });
+    together(
+        try_to_overtake, [&] { CHECK(!pool.try_acquire_for(500us)); },
+        [&] { sleep_for(10us), pool.use([&](thing&) { checked.wait(); }); });
 }
 
-SCENARIO(object_pool, a_waiter_that_gives_up_passes_its_timer_on, 2, 3) {
-    pass_a_timer_on(500us, false);
-}
-
-SCENARIO(object_pool, a_waiter_that_is_served_passes_its_timer_on, 2, 3) {
-    pass_a_timer_on(weir::forever, true);
+SCENARIO(object_pool, a_time_out_behind_a_waiter_that_has_been_alerted, 2, 3) {
+    census books;
+    things pool(books, {.max_size = 2});
+    std::array<lease, 2> held{pool.acquire(), pool.acquire()};
+    bool is_served = false;
+    bool was_in_time = false;
+    const auto wait_briefly = [&] {
+        sleep_for(10us);
+        is_served = static_cast<bool>(pool.try_acquire_for(500us));
+    };
+    const auto give_back = [&] {
+        sleep_for(20us);
+        settle();
+        explore();
+        held = {};
+        was_in_time = pool.stats().timed_out == 0;
+    };
+    together([&] { pool.use(); }, wait_briefly, give_back);
+    CHECK(is_served || !was_in_time);
 }
 
 SCENARIO(object_pool, a_return_during_a_waiters_nap, 2, 3) {

@@ -58,9 +58,6 @@ inline constexpr std::chrono::nanoseconds spin_time = std::chrono::microseconds(
 inline constexpr std::size_t seats_per_pool = 8;
 inline constexpr std::size_t seat_offsets = 32;
 
-/// From this many waiters for an object on, newcomers share timers.
-inline constexpr std::size_t long_line = 8;
-
 /// How many borrows go without a bias once an object has changed hands: enough to dwarf the cost of
 /// a `heavy_fence`.
 inline constexpr std::size_t bias_embargo = 512;

@@ -20,7 +20,6 @@ inline constexpr std::size_t longest_run = 3;
 inline constexpr std::chrono::nanoseconds spin_time{0};  // one look
 inline constexpr std::size_t seats_per_pool = 2;
 inline constexpr std::size_t seat_offsets = 1;
-inline constexpr std::size_t long_line = 1;
 inline constexpr std::size_t bias_embargo = 1;
 inline constexpr bool recycles_memory = false;
 
