@@ -2,6 +2,7 @@
 
 #include "compose/group_queue.hpp"
 
+#include <algorithm>
 #include <array>
 #include <new>
 #include <optional>
@@ -214,7 +215,9 @@ void group_queue::redeem(errc dropped, end which) noexcept {
         lock.lock();
     }
     if (!queued_.empty() && (dropped == errc{} || spares_.load() == 0)) {
-        return serve_for_ticket(lock, take(at(which)), dropped);
+        const unsigned pause = dropped == errc{} ? pause_for_owner() : 0;
+        serve_for_ticket(lock, take(at(which)), dropped);
+        return platform::relax(pause);
     }
     count_spares(-1);
     --tickets_;
@@ -238,6 +241,19 @@ void group_queue::stand_by(lock_type& lock) noexcept {
     }
 }
 
+/// How long a worker stays away after its task. Each visit takes cache lines from the thread that
+/// posts and waits, which gets through tiny tasks faster alone. The pause grows with that thread's
+/// steps since the last visit, so it dies away unless they come very fast.
+unsigned group_queue::pause_for_owner() noexcept {
+    constexpr std::uint64_t few_steps = 4, pause_per_step = 8, longest_pause = 128;
+    const std::uint64_t steps = std::exchange(steps_since_visit_, 0);
+    if (steps <= few_steps) return 0;
+    // It must cause no refusal, hold up no other work, and end before the pool is full.
+    if (!pool_->blocks() || pool_->queued_work() >= tickets_) return 0;
+    return static_cast<unsigned>(
+        std::min({pause_per_step * (steps - few_steps), pool_->free_places(), longest_pause}));
+}
+
 bool group_queue::reissue_ticket() noexcept try {
     pool_core& pool = *pool_;
     const slot place = pool.claim_slowly({.past_limit = true});
@@ -255,6 +271,7 @@ void group_queue::push(lock_type& lock, group_task* added) noexcept {
     queued_.push_back(*added);
     group.queued.push_back(*added);
     ++group.unfinished;
+    ++steps_since_visit_;
     tell_and_unlock(lock, group);
 }
 

@@ -91,6 +91,7 @@ private:
     void post_on(slot place, group_task* added) noexcept;
     void redeem(errc dropped, end which) noexcept;
     void stand_by(lock_type& lock) noexcept;
+    unsigned pause_for_owner() noexcept;
     bool reissue_ticket() noexcept;
     void push(lock_type& lock, group_task* added) noexcept;
     void serve_unqueued(lock_type& lock, group_task* added, errc dropped) noexcept;
@@ -136,6 +137,7 @@ private:
 
     spin_lock lock_;
     bool is_abandoned_ = false;
+    std::uint32_t steps_since_visit_ = 0;  // posts and waiters' takes, since a ticket's last take
     chain<group_node, &group_node::in_queue> queued_;
     platform::atomic<std::ptrdiff_t> spares_{0};  // changes under the lock
     std::size_t groups_ = 0;

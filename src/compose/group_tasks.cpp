@@ -176,6 +176,7 @@ bool group_queue::work_off(lock_type& lock, group_state& group) noexcept {
         if (!group.queued.empty() && (pool.employs_this_thread() || !pool.threads().is_paused() ||
                                       group.is_stopped.load())) {
             count_spares(+1);
+            ++steps_since_visit_;
             const errc dropped = pool.stop_token().stop_requested() ? errc::cancelled : errc{};
             group_task* const oldest = take(group_task::of(group.queued.front()));
             if (serve(lock, oldest, dropped) && tell(group)) platform::wake(&group.news);

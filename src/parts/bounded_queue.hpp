@@ -50,6 +50,7 @@ public:
         return waited ? way_in.result : waited.reason();
     }
 
+    std::uint64_t free_places() noexcept { return places_.room(claimed(), places_.open_limit()); }
     bool is_full() noexcept { return !places_.has_room(claimed(), places_.open_limit()); }
 
     void finish() noexcept { places_.leave(); }

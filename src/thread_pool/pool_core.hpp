@@ -127,7 +127,9 @@ public:
     annexes& annexed() noexcept { return annexes_; }
     task_runner& runner() noexcept { return runner_; }
     void count_outsider(outcome how) noexcept { books_.count_outsider(how); }
-    [[nodiscard]] bool has_queued_work() const noexcept { return queue_.runnable() != 0; }
+    [[nodiscard]] std::uint64_t free_places() noexcept { return queue_.free_places(); }
+    [[nodiscard]] std::size_t queued_work() const noexcept { return queue_.runnable(); }
+    [[nodiscard]] bool has_queued_work() const noexcept { return queued_work() != 0; }
     [[nodiscard]] bool is_shut_down() const noexcept { return closing_.stop_requested(); }
 
     /// For a claim that does its own waiting. A caller that may not run the task waits instead.
