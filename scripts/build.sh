@@ -12,9 +12,6 @@ test_packages=(libgtest-dev librapidcheck-dev libseccomp-dev)
 component_packages=(pkgconf libasio-dev libnats-dev libtomlplusplus-dev nlohmann-json3-dev
     prometheus-cpp-dev)
 model_packages=(relacy-dev)
-# Clang's sanitizers, unlike GCC 12's, start on kernels that randomise 32 bits of an address.
-# llvm-22 has the symbolizer that puts names and lines in their reports.
-sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22)
 
 cpus=$(nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$cpus}
@@ -39,6 +36,19 @@ run_cmake() {
 configure() {
     is_configured "$1" || run_cmake "$1" -E rm -f "build/$1/CMakeCache.txt"
     run_cmake "$1" --preset "$1" -DWEIR_WERROR="${WEIR_WERROR:-OFF}" "${@:2}"
+}
+
+# configure_sanitized PRESET
+# Clang's sanitizers, unlike GCC 12's, start on kernels that randomise 32 bits of an address.
+configure_sanitized() {
+    local version=22 cache=$root/build/$1/CMakeCache.txt
+    # Debian 12 has Clang 22 only among its security updates, which a bare root lacks.
+    can_have clang-22 || version=19
+    # llvm has the symbolizer that puts names and lines in the reports.
+    need_packages "clang-$version" "libclang-rt-$version-dev" "llvm-$version"
+    # On a change of compiler, CMake would start again without the preset's other settings.
+    grep -qs "^CMAKE_CXX_COMPILER:.*-$version$" "$cache" || rm -f "$cache"
+    configure "$1" -DCMAKE_CXX_COMPILER="clang++-$version"
 }
 
 # build PRESET [CMAKE --build ARGS]

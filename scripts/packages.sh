@@ -36,6 +36,12 @@ need_unpacked() {
     ) </dev/null >&2 && mv "$2.part" "$2"
 }
 
+# can_have PROGRAM
+# Whether it is there already, or apt knows of a package of its name.
+can_have() {
+    command -v "$1" >/dev/null || apt-cache show "$1" >/dev/null 2>&1
+}
+
 is_installed() {
     # shellcheck disable=SC2016  # The braces are dpkg-query's.
     [[ $(dpkg-query -W -f ' ${db:Status-Status} ' "$1" 2>/dev/null) == *" installed "* ]]
