@@ -394,12 +394,14 @@ TEST(ThreadPool, T9RetriesGrowthWithNoFurtherCall) {
     expect_sound(pool);
 }
 
-/// While some of the pool's user code is stuck at `stuck`, expects all else to go on.
-void expect_unhindered(thread_pool& pool, gate& stuck) {
+/// While some of the pool's user code is stuck at `stuck`, expects all else to go on. The books
+/// are checked after `finish`, which must see to it that no post is under way.
+void expect_unhindered(thread_pool& pool, gate& stuck, const job& finish = nothing) {
     ASSERT_TRUE(stuck.reached_by(1));
     on_worker(pool, [&] { pool.resize({.queue_capacity = pool.limits().queue_capacity + 1}); });
     EXPECT_GE(pool.stats().accepted, 1U);
     stuck.open();
+    finish();
     expect_balanced(pool);
 }
 
@@ -470,7 +472,7 @@ TEST(ThreadPool, T10ASlowCopyHoldsUpNoOtherSubmitter) {
         thread_pool pool(one_thread(8));
         const background slow(
             [&] { is_rvalue ? pool.post(std::move(callable)) : pool.post(callable); });
-        expect_unhindered(pool, stuck);
+        expect_unhindered(pool, stuck, [&] { EXPECT_TRUE(slow.returns()); });
     }
 }
 
