@@ -241,17 +241,24 @@ void group_queue::stand_by(lock_type& lock) noexcept {
     }
 }
 
-/// How long a worker stays away after its task. Each visit takes cache lines from the thread that
-/// posts and waits, which gets through tiny tasks faster alone. The pause grows with that thread's
-/// steps since the last visit, so it dies away unless they come very fast.
+/// How long a worker stays away after the task that it is about to take. Each visit takes cache
+/// lines from the thread that posts and waits, which gets through tiny tasks faster alone. The
+/// pause grows with the steps since the last visit, so only very quick steps keep it going.
 unsigned group_queue::pause_for_owner() noexcept {
     constexpr std::uint64_t few_steps = 4, pause_per_step = 8, longest_pause = 128;
+    constexpr std::uint64_t longest_backlog = 16'384;
     const std::uint64_t steps = std::exchange(steps_since_visit_, 0);
-    if (steps <= few_steps) return 0;
-    // It must cause no refusal, hold up no other work, and end before the pool is full.
-    if (!pool_->blocks() || pool_->queued_work() >= tickets_) return 0;
+    // Not where a backlog could get a task refused or dropped.
+    if (steps <= few_steps || !pool_->blocks() || pool_->annotates_all()) return 0;
+
+    // Nor if the pool has other work, or is half full. The tickets include this one.
+    const std::uint64_t tickets = queued_.size() + static_cast<std::size_t>(spares_.load());
+    const std::uint64_t room = pool_->free_places();
+    if (pool_->queued_work() >= tickets || tickets > std::min(room, longest_backlog)) return 0;
+
+    // A post takes about a round, so the poster would otherwise fill the pool, and wait.
     return static_cast<unsigned>(
-        std::min({pause_per_step * (steps - few_steps), pool_->free_places(), longest_pause}));
+        std::min({pause_per_step * (steps - few_steps), room, longest_pause}));
 }
 
 bool group_queue::reissue_ticket() noexcept try {

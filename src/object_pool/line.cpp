@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 constexpr duration overtaking_time = 1ms;
 
 /// Returns read no clock, so a waiter wakes when it is due, to tell them the time. One that has
-/// others ahead of it wakes this much later, by when a busy pool has learnt the time and served it.
+/// others ahead of it wakes this much later, since it has often been served by then.
 constexpr duration timer_grace = overtaking_time / 4;
 
 /// So many borrows during one wake-up mean that alerts only slow the returners down. The waiter
@@ -42,10 +42,11 @@ core::finding core::wait(section& lock, request& wanted, group& kin) noexcept {
             waiters_.erase(self);
             end_wait(wanted, waiters_clock_);
             if (closed() || wanted.stopped()) return {};  // the next search names the cause
-            slot* const idle = take_idle(kin);  // which the waiter ahead has yet to come for
+            // One may be idle while the waiter ahead wakes or naps. It is too late to make one.
+            slot* const idle = take_idle(kin);
             return {.object = idle, .refusal = idle != nullptr ? errc{} : errc::timed_out};
         }
-        if (naps) {
+        if (naps && !overdue(self)) {
             self.alerted = true;
             if (calm()) shelf_.open_inbox();
         }
