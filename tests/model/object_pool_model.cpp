@@ -202,10 +202,9 @@ SCENARIO(object_pool, a_time_out_behind_a_waiter_that_has_been_alerted, 2, 3) {
     };
     const auto give_back = [&] {
         sleep_for(20us);
-        settle();
         explore();
         held = {};
-        was_in_time = pool.stats().timed_out == 0;
+        was_in_time = SOMETIMES(pool.stats().timed_out == 0);
     };
     together([&] { pool.use(); }, wait_briefly, give_back);
     CHECK(is_served || !was_in_time);
@@ -216,14 +215,20 @@ SCENARIO(object_pool, a_return_during_a_waiters_nap, 2, 3) {
     things pool(books, {.max_size = 2});
     std::array<lease, 2> held{pool.acquire(), pool.acquire()};
     const auto overtake = [&] {
-        settle();
+        sleep_for(10us);
         explore();
-        for (int turn = 0; turn != 5; ++turn) held[0] = {}, held[0] = pool.try_acquire();
-        settle();
+        // With new objects, since a borrow from a seat is not counted.
+        for (int turn = 0; turn != 3 && held[0]; ++turn) {
+            held[0].discard();
+            held[0] = pool.try_acquire();
+        }
+        sleep_for(10us);
         held = {};
     };
     together(overtake, [&] { pool.use(); });
-    CHECK(SOMETIMES(idle_time() == 0s) || SOMETIMES(idle_time() <= 50us));
+    constexpr auto nap = 50us;
+    SOMETIMES(idle_time() == nap);
+    CHECK(idle_time() <= nap);
     pool.check_capacity(2);
 }
 
