@@ -245,7 +245,9 @@ void group_queue::stand_by(lock_type& lock) noexcept {
 /// lines from the thread that posts and waits, which gets through tiny tasks faster alone. The
 /// pause grows with the steps since the last visit, so only very quick steps keep it going.
 unsigned group_queue::pause_for_owner() noexcept {
-    constexpr std::uint64_t few_steps = 4, pause_per_step = 8, longest_pause = 128;
+    constexpr std::uint64_t few_steps = 4;
+    constexpr std::uint64_t pause_per_step = 8;
+    constexpr std::uint64_t longest_pause = 128;
     constexpr std::uint64_t longest_backlog = 16'384;
     const std::uint64_t steps = std::exchange(steps_since_visit_, 0);
     // Not where a backlog could get a task refused or dropped.
