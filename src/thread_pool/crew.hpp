@@ -302,6 +302,7 @@ struct crew::worker_record {
 
     phase state = phase::ordered;
     bool factory_returned = false;
+    std::uint64_t failures_before = 0;  ///< The crew's, when the thread was ordered.
     platform::thread handle;
 };
 

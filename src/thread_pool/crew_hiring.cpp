@@ -69,11 +69,13 @@ bool crew::start_worker(guard& lock) noexcept {
 
 crew::launch_outcome crew::launch(guard& lock) noexcept {
     ++launching_;
+    const std::uint64_t failures = failures_;
     lock.unlock();
     std::shared_ptr<worker_record> record;
     launch_outcome result;
     try {
         record = std::make_shared<worker_record>();
+        record->failures_before = failures;
         result.stray = source_.start_worker(recruit(*this, record));
     } catch (...) {
         result.failure = std::current_exception();

@@ -40,7 +40,8 @@ bool crew::arrive(worker_record& self, census::member& listing) noexcept {
     lock.lock();
     --in_start_hook_;
     --starting_;
-    retry_delay_ = {};
+    // A thread from before the last failure does not show that the failures are over.
+    if (self.failures_before == failures_) retry_delay_ = {};
     return true;
 }
 

@@ -136,6 +136,25 @@ SCENARIO(keeper, tries_again_after_a_thread_is_refused, 1, 2) {
     CHECK(reports == 1);
 }
 
+SCENARIO(keeper, a_late_arrival_does_not_end_a_series_of_failures, 1, 2) {
+    meeting both(2);
+    latch refused;
+    tally reports;
+    weir::thread_pool pool({.max_threads = 3,
+                            .on_error =
+                                [&](const std::exception_ptr& /*refusal*/) {
+                                    if (++reports == 1) refused.count_down();
+                                },
+                            .on_thread_start = [&] { refused.wait(); }});
+    both.post_to(pool);
+    refuse_threads(2);
+    explore();
+    both.post_to(pool);
+    both.wait();
+    wind_down();
+    CHECK(reports == 1);
+}
+
 SCENARIO(keeper, grows_after_a_resize, 1, 2) {
     meeting both(2);
     parked_pool pool(1);
